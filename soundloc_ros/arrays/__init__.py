@@ -1,0 +1,1 @@
+"""Microphone arrays: their geometry, their manifolds and the files that describe them."""

@@ -1,0 +1,1 @@
+"""The `soundloc` command. One module a subcommand."""

@@ -1,0 +1,1 @@
+"""From candidate directions to counted sources with ids."""

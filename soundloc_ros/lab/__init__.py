@@ -1,0 +1,1 @@
+"""Simulation, training and experiments. Nothing at run time imports this package."""
