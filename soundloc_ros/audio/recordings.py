@@ -1,0 +1,41 @@
+"""Files, bags and arrays of samples behind one interface."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from soundloc_ros.audio.chunk import Chunk, Recording
+from soundloc_ros.audio.files import AudioFile
+from soundloc_ros.audio.pcm import MOST_CHANNELS
+from soundloc_ros.errors import InputError
+
+_CHUNK_SECONDS = 2.0
+
+
+@contextmanager
+def open_recording(
+    source: str | Path | np.ndarray, *, rate: int | None = None, topic: str | None = None
+) -> Iterator[Recording]:
+    """Samples need their `rate`. A bag needs a `topic` only if it holds several of audio."""
+    if not isinstance(source, str | Path):
+        yield _from_samples(np.asarray(source), rate)
+    elif rate is not None:
+        raise InputError(f"{source} states its own rate: give `rate` only with an array of samples")
+    else:
+        with AudioFile(source) as file:
+            yield Recording(file.name, file.rate, file.channels, file.samples, map(Chunk, file.chunks(_CHUNK_SECONDS)))
+
+
+def _from_samples(audio: np.ndarray, rate: int | None) -> Recording:
+    if rate is None or rate != int(rate):
+        raise InputError("an array of samples needs its `rate`, a whole number of Hz")
+    if audio.ndim != 2 or audio.shape[1] > MOST_CHANNELS or audio.dtype.kind not in "fi":
+        raise InputError(
+            f"audio must be (samples, channels) floats or signed integers, not {audio.shape} {audio.dtype}"
+        )
+    scale = np.float32(-1 / np.iinfo(audio.dtype).min if audio.dtype.kind == "i" else 1)
+    size = max(round(_CHUNK_SECONDS * rate), 1)
+    chunks = (Chunk(audio[start : start + size].astype(np.float32) * scale) for start in range(0, len(audio), size))
+    return Recording("the samples", int(rate), audio.shape[1], len(audio), chunks)
