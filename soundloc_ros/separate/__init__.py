@@ -1,0 +1,1 @@
+"""From audio and directions to each source's own sound."""
