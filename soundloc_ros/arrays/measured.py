@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from soundloc_ros.arrays.manifolds import SPEED_OF_SOUND, phasor
+from soundloc_ros.arrays.manifolds import SPEED_OF_SOUND, FreeField, phasor
 from soundloc_ros.doa import angles, wrap
 from soundloc_ros.errors import InputError
 from soundloc_ros.stft import HIGHEST_RATE, LOWEST_RATE
