@@ -41,6 +41,11 @@ class Fold:
             local[..., 2] = abs(local[..., 2])
         return local @ self.axes
 
+    def measurable(self, directions: np.ndarray) -> np.ndarray:
+        """(..., 3): each direction's projection on the array's line or plane, which is all that delays depend on."""
+        spanned = {1: self.axes[1:2], 2: self.axes[:2], 3: self.axes}[self.dimensions]
+        return directions @ spanned.T @ spanned
+
 
 def _across(axis: np.ndarray, preferred: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
     """The unit vector at right angles to `axis` that is nearest to `preferred`, unless the two are in line."""

@@ -36,10 +36,16 @@ class CounterSettings:
 
 
 @dataclass(frozen=True)
+class BayesSettings:
+    model: str = setting("", "A file from `soundloc train bayes`, to use in place of the shipped model.")
+
+
+@dataclass(frozen=True)
 class Settings:
     method: str = setting("bayes", "How to localize. It also sets the STFT.", choices=tuple(METHODS))
     localizer: LocalizerSettings = field(default_factory=LocalizerSettings)
     counter: CounterSettings = field(default_factory=CounterSettings)
+    bayes: BayesSettings = field(default_factory=BayesSettings)
     mcmc: McmcSettings = field(default_factory=McmcSettings)
     spectrum: SpectrumSettings = field(default_factory=SpectrumSettings)
     cics: CicsSettings = field(default_factory=CicsSettings)

@@ -1,0 +1,150 @@
+"""Fit the default method's two classifiers: the selector of votes, and then the judge of tracks' presence."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from tqdm import tqdm
+
+from soundloc_ros.arrays.mic_array import MicArray
+from soundloc_ros.count.follower import Follower
+from soundloc_ros.doa import angles, unit_vectors, wrap
+from soundloc_ros.errors import InputError
+from soundloc_ros.extras import needs
+from soundloc_ros.framing import RATE
+from soundloc_ros.lab.examples import STEP, Example
+from soundloc_ros.localize.bayes.lanes import LANES
+from soundloc_ros.localize.bayes.merge import EXACT_DEG, NEAR_DEG, merge
+from soundloc_ros.localize.bayes.votes import Voter
+from soundloc_ros.localize.methods import METHODS
+from soundloc_ros.network import KIND, Network
+from soundloc_ros.output import refuse_existing
+from soundloc_ros.stft import Stft
+from soundloc_ros.stored import save_arrays
+
+with needs("lab"):
+    from sklearn.neural_network import MLPClassifier
+
+FRAMING = METHODS["bayes"].framing
+_FREQUENCIES = np.array(FRAMING.frequencies)
+_STEPS_PER_BLOCK = round(FRAMING.block_seconds / STEP)
+_MOST_VOTES = 2_000_000
+_FOUND_WITHIN = np.radians(9)
+_HELD_SECONDS = 0.8  # a source may still be reported for this long after its last sound
+
+
+@dataclass(frozen=True, eq=False)
+class Heard:
+    """An example's votes and truth, without its audio."""
+
+    array: MicArray
+    directions: np.ndarray  # (blocks, sources, 3), folded
+    sounding: np.ndarray  # (blocks, sources): for what share of the block
+    votes: np.ndarray
+    features: np.ndarray  # float16, since there are millions
+
+    @classmethod
+    def of(cls, example: Example, voter: Voter | None = None) -> "Heard":
+        array, size = example.array, FRAMING.block_frames
+        spectra = Stft(FRAMING, RATE, array.mics).process(example.audio).values
+        count = min(len(spectra) // size, len(example.sounding) // _STEPS_PER_BLOCK)
+        blocks = spectra[: count * size].reshape(count, size, *spectra.shape[1:])
+        voter = voter or Voter(array, _FREQUENCIES)
+        votes, features = voter.process(blocks, np.ones(len(_FREQUENCIES) // LANES, bool))
+        directions = array.fold.apply(example.directions[_STEPS_PER_BLOCK // 2 :: _STEPS_PER_BLOCK][:count])
+        sounding = example.sounding[: count * _STEPS_PER_BLOCK].reshape(
+            count, _STEPS_PER_BLOCK, example.sounding.shape[1]
+        )
+        return cls(array, directions, sounding.mean(axis=1), votes.copy(), features.astype(np.float16))
+
+    def lately(self, seconds: float) -> np.ndarray:
+        """(blocks, sources): for how many of the last seconds each source sounded."""
+        blocks = round(seconds / FRAMING.block_seconds)
+        running = np.cumsum(np.pad(self.sounding, ((blocks, 0), (0, 0))), axis=0)
+        return (running[blocks:] - running[:-blocks]).round(6) * FRAMING.block_seconds
+
+    def candidates(self, selector: Network) -> list[np.ndarray]:
+        chances = selector.predict(self.features.astype(np.float32))
+        zones = _FREQUENCIES.reshape(-1, LANES).mean(axis=1)
+        return merge(self.votes, chances, len(self.sounding), zones, FRAMING.block_frames)
+
+
+def train(examples: Iterable[Example], path: Path, overwrite: bool = False) -> None:
+    refuse_existing(path, overwrite)
+    heard = [Heard.of(example) for example in examples]
+    selector = fit_selector(heard)
+    judge = fit_judge(heard, selector)
+    save_arrays(path, KIND, selector.arrays("selector") | judge.arrays("presence"), overwrite)
+
+
+def fit_selector(heard: list[Heard]) -> Network:
+    stride = sum(len(one.votes) for one in heard) // _MOST_VOTES + 1
+    features = np.concatenate([one.features[::stride] for one in heard])
+    errors = np.concatenate([vote_errors(one)[::stride] for one in heard])
+    return fit(features, errors[:, None] < np.radians([NEAR_DEG, EXACT_DEG]), (64, 32), epochs=8)
+
+
+def vote_errors(heard: Heard) -> np.ndarray:
+    """(votes,): from each to the nearest source that sounded just then, in what the array can measure."""
+    votes, fold = heard.votes, heard.array.fold
+    offsets = unit_vectors(votes["azimuth"], votes["elevation"])[:, None] - heard.directions[votes["block"]]
+    if fold.dimensions > 1:  # Near a line's end, a small change of projection is still a large change of angle.
+        offsets = fold.measurable(offsets)
+    if fold.dimensions == 3:
+        offsets[..., 2] *= 0.6
+    silent = heard.lately(0.3)[votes["block"]] == 0
+    return (np.linalg.norm(offsets, axis=-1) + np.pi * silent).min(axis=1, initial=np.pi)
+
+
+def fit_judge(heard: list[Heard], selector: Network) -> Network:
+    rows = [track_rows(one, one.candidates(selector)) for one in tqdm(heard, "following", disable=None)]
+    features, labels = (np.concatenate(column) for column in zip(*rows, strict=True))
+    return fit(features, labels, (64, 32), epochs=16)
+
+
+def track_rows(heard: Heard, candidates: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each track's features in each block, and whether it should then be reported. Where either is right, no row."""
+    follower, rows, labels = Follower(heard.array), [], []
+    due, may_be_held = heard.lately(0.3) >= 0.06, heard.lately(_HELD_SECONDS + FRAMING.block_seconds) > 0
+    azimuths, elevations = angles(heard.directions)
+    for block, doas in enumerate(candidates):
+        slots, features = follower.step(doas, FRAMING.block_seconds)
+        tracks = follower.tracks[slots]
+        apart = abs(wrap(tracks["azimuth"][:, None] - azimuths[block])) * np.cos(elevations[block]).clip(min=0.5)
+        fits = (apart < _FOUND_WITHIN) & (abs(tracks["elevation"][:, None] - elevations[block]) < np.radians(35))
+        # Of two tracks on one source, the better supported is the source and the other a ghost.
+        worth = fits * may_be_held[block] * (tracks["support"][:, 3:4] + 1e-6) * (1 - apart)
+        label, certain = np.zeros(len(slots), bool), np.ones(len(slots), bool)
+        for track, source in zip(*linear_sum_assignment(worth, maximize=True), strict=True):
+            if worth[track, source] > 0:
+                label[track], certain[track] = True, due[block, source]
+        rows.append(features[certain])
+        labels.append(label[certain])
+    return np.concatenate(rows), np.concatenate(labels)
+
+
+def fit(features: np.ndarray, labels: np.ndarray, hidden: tuple[int, int], epochs: int) -> Network:
+    """A perceptron with a falling learning rate, the features' standardization folded into its first layer."""
+    if min(labels.sum(axis=0).min(), (~labels).sum(axis=0).min()) < 20:
+        raise InputError(
+            "there are too few right or wrong directions to learn from: give more audio, or check its labels"
+        )
+    features = features.astype(np.float32)
+    mean, scale = features.mean(axis=0, dtype=float), features.std(axis=0, dtype=float)
+    scale[scale < 1e-3] = np.inf  # what never varied here must not sway the answer elsewhere
+    features -= mean
+    features /= scale
+    model = MLPClassifier(hidden, alpha=1e-2, warm_start=True, random_state=0, n_iter_no_change=epochs)
+    for rate, batch, share in tqdm([(3e-3, 512, 0.5), (1e-3, 1024, 0.25), (2e-4, 2048, 0.25)], "fitting", disable=None):
+        model.set_params(
+            learning_rate_init=rate, batch_size=min(batch, len(labels) // 40), max_iter=round(share * epochs)
+        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Stochastic Optimizer")  # the number of epochs is fixed on purpose
+            model.fit(features, labels)
+    weights, biases = list(model.coefs_), list(model.intercepts_)
+    weights[0], biases[0] = weights[0] / scale[:, None], biases[0] - (mean / scale) @ weights[0]
+    return Network(*(np.vstack(layer).astype(np.float32) for layer in zip(weights, biases, strict=True)))

@@ -1,0 +1,127 @@
+"""Score directions for one zone of one frame, and find the best.
+
+With the noise covariance integrated out and the source at its best fit, a direction's log likelihood in one bin is
+proportional to -log(1 - |a'Wz|^2 / (a'Wa (nu0 + z'Wz))), where W is the inverse of K0. The product of these brackets
+over a zone's bins is the `misfit`: it orders directions as the likelihood does, with no logarithm.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from soundloc_ros.jit import inner_kernel
+from soundloc_ros.localize.bayes.lanes import as_complex, conjugate, load, power, product, real, root, store
+from soundloc_ros.localize.bayes.steering import Steering
+
+_MANIFOLD_ERROR = 1.05  # no direction explains more of the power than one over this
+_SAME_LOBE = 1.2  # rad rms of phase
+
+
+class Peak(NamedTuple):
+    point: int
+    misfit: float
+    rival: float  # the least misfit outside this lobe
+    typical: float  # the mean misfit of the coarse directions
+
+
+@inner_kernel
+def _whitened(whitener: np.ndarray, zone: int, row: int, vectors: np.ndarray, index: int) -> Any:
+    """One element of the zone's whitener times `vectors[zone, index]`."""
+    element = load(vectors, (zone, index, row)) * real(load(whitener, (zone, row, row)))
+    for column in range(row):
+        element += load(whitener, (zone, row, column)) * load(vectors, (zone, index, column))
+    return element
+
+
+@inner_kernel
+def whiten(
+    whitener: np.ndarray, zone: int, frames: np.ndarray, slot: int, probes: np.ndarray, probe: int, nu: float
+) -> Any:
+    """Make `probes[zone, probe]` of a frame: whitened, and scaled by the score's denominator. Returns z'Wz."""
+    mics, level = frames.shape[2], real(0)
+    for row in range(mics):
+        element = _whitened(whitener, zone, row, frames, slot)
+        store(probes, (zone, probe, row), element)
+        level += power(element)
+    scale = 1 / root(nu + _MANIFOLD_ERROR * level)
+    for row in range(mics):
+        store(probes, (zone, probe, row), load(probes, (zone, probe, row)) * scale)
+    return level
+
+
+@inner_kernel
+def beam(whitener: np.ndarray, vectors: np.ndarray, probes: np.ndarray, zone: int, probe: int, point: int) -> Any:
+    """a'Wz and a'Wa, the first scaled as the probe is."""
+    output, gain = as_complex(0), real(0)
+    for row in range(vectors.shape[2]):
+        element = _whitened(whitener, zone, row, vectors, point)
+        output += conjugate(element) * load(probes, (zone, probe, row))
+        gain += power(element)
+    return output, gain
+
+
+@inner_kernel
+def misfit(whitener: np.ndarray, vectors: np.ndarray, probes: np.ndarray, zone: int, probe: int, point: int) -> float:
+    output, gain = beam(whitener, vectors, probes, zone, probe, point)
+    return product(1 - power(output) / (gain + 1e-30))
+
+
+@inner_kernel
+def find_peak(steering: Steering, whitener: np.ndarray, probes: np.ndarray, zone: int, misfits: np.ndarray) -> Peak:
+    """Climb from the best coarse direction, and from the best in another lobe. Leaves what it tried in `misfits`."""
+    count, vectors = steering.coarse[zone], steering.vectors
+    misfits[count:] = -1
+    start, typical = 0, 0.0
+    for point in range(count):
+        misfits[point] = misfit(whitener, vectors, probes, zone, 0, point)
+        typical += misfits[point] / count
+        if misfits[point] < misfits[start]:
+            start = point
+    best = _climb(steering.neighbours, whitener, vectors, probes, zone, misfits, start)
+
+    lobe, other = min(_SAME_LOBE / steering.sharpness[zone], 1.0) ** 2, -1
+    for point in range(count):
+        if (other < 0 or misfits[point] < misfits[other]) and _apart(steering.places, point, best) > lobe:
+            other = point
+    if other < 0:
+        return Peak(best, misfits[best], typical, typical)
+    rival = misfits[other]
+    if rival**2 < misfits[start] * typical:
+        other = _climb(steering.neighbours, whitener, vectors, probes, zone, misfits, other)
+        if _apart(steering.places, other, best) > lobe:
+            rival = max(misfits[other], misfits[best])
+        if misfits[other] < misfits[best]:
+            best = other
+    return Peak(best, misfits[best], rival, typical)
+
+
+@inner_kernel
+def _climb(
+    neighbours: np.ndarray,
+    whitener: np.ndarray,
+    vectors: np.ndarray,
+    probes: np.ndarray,
+    zone: int,
+    misfits: np.ndarray,
+    point: int,
+) -> int:
+    """Walk along rows and columns while the misfit falls. The summit's four neighbours end up scored."""
+    move, failures = 0, 0
+    while failures < 4:
+        beside = neighbours[point, move // 2, move % 2]
+        if misfits[beside] < 0:
+            misfits[beside] = misfit(whitener, vectors, probes, zone, 0, beside)
+        if misfits[beside] < misfits[point]:
+            point, failures = beside, 0
+        else:
+            move, failures = (move + 1) % 4, failures + 1
+    return point
+
+
+@inner_kernel
+def _apart(places: np.ndarray, first: int, second: int) -> float:
+    """The squared distance."""
+    distance = 0.0
+    for axis in range(3):
+        distance += (places[first, axis] - places[second, axis]) ** 2
+    return distance
