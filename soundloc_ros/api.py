@@ -22,12 +22,13 @@ def locate(
     array: MicArray | str | Path = "hrp2_head",
     *,
     rate: int | None = None,
+    topic: str | None = None,
     settings: Settings | None = None,
 ) -> list[DoaBlock]:
     """The sources in each block of a file, a bag, or (samples, channels) at `rate` Hz.
 
-    `array` may be a preset's name or an array file.
+    `array` may be a preset's name or an array file. `topic` chooses among the audio topics of a bag.
     """
     array = array if isinstance(array, MicArray) else load_array(array)
-    with open_recording(audio, rate=rate) as recording:
+    with open_recording(audio, rate=rate, topic=topic) as recording:
         return [sources for step in Playback(recording, array, settings) for sources in step.sources]

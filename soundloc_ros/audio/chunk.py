@@ -18,6 +18,7 @@ class Recording:
     name: str
     rate: int  # Hz
     channels: int
-    samples: int | None  # None where only the end will tell
+    samples: int | None  # roughly, for a bag; None where only the end will tell
     chunks: Iterator[Chunk]
     frame_id: str = ""  # the array's frame, where a bag names it
+    sample_format: str = "F32LE"  # as it was stored, where a bag names it

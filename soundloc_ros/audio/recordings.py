@@ -12,17 +12,32 @@ from soundloc_ros.audio.pcm import MOST_CHANNELS
 from soundloc_ros.errors import InputError
 
 _CHUNK_SECONDS = 2.0
+_BAG_SUFFIXES = (".bag", ".db3", ".mcap")
 
 
 @contextmanager
 def open_recording(
-    source: str | Path | np.ndarray, *, rate: int | None = None, topic: str | None = None
+    source: str | Path | np.ndarray,
+    *,
+    rate: int | None = None,
+    topic: str | None = None,
+    info: tuple[int, int, str] | None = None,
 ) -> Iterator[Recording]:
-    """Samples need their `rate`. A bag needs a `topic` only if it holds several of audio."""
+    """Samples need their `rate`.
+
+    A bag needs a `topic` if it has several of audio, and the `info` (rate, channels, sample format) if it has none.
+    """
     if not isinstance(source, str | Path):
         yield _from_samples(np.asarray(source), rate)
     elif rate is not None:
         raise InputError(f"{source} states its own rate: give `rate` only with an array of samples")
+    elif Path(source).is_dir() or Path(source).suffix in _BAG_SUFFIXES:
+        from soundloc_ros.audio.bags import AudioInfo, open_bag
+
+        with open_bag(Path(source), topic, AudioInfo(*info) if info else None) as recording:
+            yield recording
+    elif topic or info:
+        raise InputError(f"{source} is not a bag, so it takes no topic or audio info")
     else:
         with AudioFile(source) as file:
             yield Recording(file.name, file.rate, file.channels, file.samples, map(Chunk, file.chunks(_CHUNK_SECONDS)))

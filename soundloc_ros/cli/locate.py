@@ -1,33 +1,171 @@
 """`soundloc locate`."""
 
 import argparse
+import signal
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
 
 from soundloc_ros.cli import options
 from soundloc_ros.cli.formats import FORMATS
+from soundloc_ros.cli.process import one_line, prepare_process
 from soundloc_ros.cli.progress import progress
+from soundloc_ros.errors import InputError
+from soundloc_ros.output import refuse_existing, refuse_inputs, whole
+from soundloc_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from soundloc_ros.arrays.mic_array import MicArray
+
+_NAME = "{name}"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="AUDIO", help="a WAV or FLAC file, or - for standard input")
+    parser.add_argument("inputs", nargs="+", metavar="AUDIO", help="a WAV or FLAC file, a bag, or - for standard input")
     options.add_array(parser)
     options.add_settings(parser)
-    parser.add_argument("--format", choices=FORMATS, default="table", help="(default: %(default)s)")
+    options.add_bag_input(parser)
+    parser.add_argument("--jobs", type=int, default=1, metavar="N", help="inputs to work on at once (default: 1)")
+    outputs = parser.add_argument_group("output", f"In --plot and --bag, {_NAME} stands for each input's name.")
+    outputs.add_argument("--format", choices=FORMATS, help="(default: table, or as --output's name ends)")
+    outputs.add_argument("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
+    outputs.add_argument("--plot", metavar="FILE.png", help="draw direction over time (or .svg, .pdf)")
+    outputs.add_argument("--bag", metavar="FOLDER", help="write the results as a rosbag2 of DoaArray")
+    options.add_overwrite(outputs)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from soundloc_ros.arrays.files import load_array
-    from soundloc_ros.audio.recordings import open_recording
-    from soundloc_ros.playback import Playback
+    from soundloc_ros.arrays.files import array_path, load_array
 
-    array, settings = load_array(arguments.array), options.settings_from(arguments)
-    text = FORMATS[arguments.format](None)
-    with open_recording(arguments.input) as recording:
-        playback = Playback(recording, array, settings)
-        sys.stdout.write(text.heading(False))
-        with progress(recording.samples and recording.samples / recording.rate) as bar:
-            for step in playback:
-                bar.write(text.lines(step.sources), sys.stdout)
-                bar.advance_to(step.end)
-    sys.stdout.write(text.ending())
+    job = _Job(arguments, load_array(arguments.array), options.settings_from(arguments))
+    _check(arguments, array_path(arguments.array))
+    with ExitStack() as opened:
+        out = sys.stdout
+        if arguments.output:
+            draft = opened.enter_context(whole(arguments.output, arguments.overwrite))
+            out = opened.enter_context(_text_file(draft))
+        if not job.is_batch:
+            job.locate(arguments.inputs[0], out, shown=True)
+            return 0
+        out.write(FORMATS[job.format].heading(named=True))
+        failures = 0
+        for failure in filter(None, job.in_turn(out) if arguments.jobs == 1 else job.at_once(out)):
+            print(f"soundloc: {failure}", file=sys.stderr)
+            failures += 1
+        if failures == len(arguments.inputs):
+            raise InputError("none of the inputs could be used")
+    if failures:
+        raise InputError(f"{failures} of {len(arguments.inputs)} inputs could not be used")
     return 0
+
+
+@dataclass(frozen=True)
+class _Job:
+    arguments: argparse.Namespace
+    array: "MicArray"
+    settings: Settings
+
+    @property
+    def is_batch(self) -> bool:
+        return len(self.arguments.inputs) > 1
+
+    @property
+    def format(self) -> str:
+        ending = self.arguments.output.suffix[1:].lower() if self.arguments.output else ""
+        return self.arguments.format or (ending if ending in FORMATS else "table")
+
+    def locate(self, source: str, out: TextIO, shown: bool) -> None:
+        from soundloc_ros.audio.recordings import open_recording
+        from soundloc_ros.playback import Playback
+
+        arguments, text = self.arguments, FORMATS[self.format](source if self.is_batch else None)
+        with ExitStack() as opened:
+            recording = opened.enter_context(open_recording(source, topic=arguments.topic, info=arguments.audio_info))
+            playback, takers = Playback(recording, self.array, self.settings), []
+            if arguments.plot:
+                from soundloc_ros.plot import plot
+
+                path = _named(arguments.plot, source)
+                takers.append(opened.enter_context(plot(path, self.array, Path(source).name, arguments.overwrite)))
+            if arguments.bag:
+                from soundloc_ros.result_bag import result_bag
+
+                path = _named(arguments.bag, source)
+                takers.append(opened.enter_context(result_bag(path, recording.frame_id, arguments.overwrite)))
+            bar = opened.enter_context(progress(recording.samples and recording.samples / recording.rate, shown=shown))
+            out.write("" if self.is_batch else text.heading(named=False))
+            for step in playback:
+                bar.write(text.lines(step.sources), out)
+                bar.advance_to(step.end)
+                for take in takers:
+                    take(step)
+            bar.write(text.ending(), out)
+
+    def in_turn(self, out: TextIO) -> Iterator[str]:
+        """Each input's failure, or an empty line."""
+        return (self._attempt(source, out, shown=True) for source in self.arguments.inputs)
+
+    def at_once(self, out: TextIO) -> Iterator[str]:
+        """As `in_turn`, and in the same order: each input's text waits in a file for its turn."""
+        import multiprocessing
+
+        inputs = self.arguments.inputs
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            multiprocessing.Pool(min(self.arguments.jobs, len(inputs)), _prepare_worker) as pool,
+            progress(len(inputs), "inputs") as bar,
+        ):
+            tasks = [(source, Path(folder, str(number))) for number, source in enumerate(inputs)]
+            for done, (spool, failure) in enumerate(pool.imap(self._spool, tasks), 1):
+                with spool.open(encoding="utf-8") as text:
+                    while lines := text.read(2**20):
+                        bar.write(lines, out)
+                spool.unlink()
+                bar.advance_to(done)
+                yield failure
+
+    def _spool(self, task: tuple[str, Path]) -> tuple[Path, str]:
+        source, spool = task
+        with _text_file(spool) as out:
+            return spool, self._attempt(source, out, shown=False)
+
+    def _attempt(self, source: str, out: TextIO, shown: bool) -> str:
+        try:
+            self.locate(source, out, shown)
+        except InputError as error:
+            return one_line(error)
+        return ""
+
+
+def _check(arguments: argparse.Namespace, array_file: Path) -> None:
+    """Before any work is done."""
+    inputs = arguments.inputs
+    if arguments.jobs < 1:
+        raise InputError("--jobs must be at least 1")
+    if "-" in inputs and len(inputs) > 1:
+        raise InputError("standard input must be the only input")
+    outputs = [arguments.output] if arguments.output else []
+    for pattern in filter(None, (arguments.plot, arguments.bag)):
+        if len(inputs) > 1 and _NAME not in pattern:
+            raise InputError(f"with several inputs, put {_NAME} in {pattern}, so that each has its own")
+        outputs += [_named(pattern, source) for source in inputs]
+    refuse_inputs(outputs, [*inputs, array_file])
+    for path in outputs:
+        refuse_existing(path, arguments.overwrite)
+
+
+def _named(pattern: str, source: str) -> Path:
+    return Path(pattern.replace(_NAME, Path(source).stem))
+
+
+def _text_file(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", errors="backslashreplace")
+
+
+def _prepare_worker() -> None:
+    prepare_process()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and ends the workers

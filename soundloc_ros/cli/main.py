@@ -1,14 +1,12 @@
 """Choose a subcommand, and turn users' errors into one line."""
 
 import argparse
-import io
-import logging
-import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from soundloc_ros.cli.process import drop_output, one_line, prepare_process
 from soundloc_ros.errors import InputError
 
 # Each is a module here with `add_arguments(parser)` and `run(arguments) -> status`. A module imports NumPy and the
@@ -35,36 +33,18 @@ def main(words: Sequence[str] | None = None) -> int:
         status = arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        _drop_output()
+        drop_output()
         return 128 + signal.SIGPIPE
     except (InputError, OSError) as error:
         print(f"soundloc: {one_line(error)}", file=sys.stderr)
         try:
             sys.stdout.flush()
         except OSError:
-            _drop_output()
+            drop_output()
         return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return status
-
-
-def prepare_process() -> None:
-    """For a process that is the command's own."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    logging.basicConfig(format="soundloc: %(message)s")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be in the terminal's encoding
-    # Leave by an exception, as on Ctrl-C, so that unfinished files are removed.
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) is not signal.SIG_IGN:
-            signal.signal(stop, lambda number, _: sys.exit(128 + number))
-
-
-def one_line(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return " ".join(str(error).splitlines())
 
 
 def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
@@ -77,8 +57,3 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run)
     return parser
-
-
-def _drop_output() -> None:
-    """Python would try again to flush it on exit, and complain."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

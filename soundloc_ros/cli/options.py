@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,14 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_overwrite(parser: argparse.ArgumentParser) -> None:
+def add_bag_input(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--topic", help="which audio of a bag that has several")
+    parser.add_argument(
+        "--audio-info", type=_audio_info, metavar="HZ,CHANNELS,FORMAT", help="for a bag without it, as 16000,8,S16LE"
+    )
+
+
+def add_overwrite(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace output files that exist")
 
 
@@ -65,6 +73,12 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
             raise InputError(f"--set takes NAME=VALUE, not {assignment!r}")
         values[name.strip()] = value.strip()
     return override(Settings(), values)
+
+
+def _audio_info(text: str) -> tuple[int, int, str]:
+    if not (match := re.fullmatch(r"(\d{1,6}), *(\d{1,3})(?:, *(\w+))?", text)):
+        raise argparse.ArgumentTypeError(f"give the rate, channels and format as in 16000,8,S16LE, not {text!r}")
+    return int(match[1]), int(match[2]), match[3] or "S16LE"
 
 
 def _settings_among(parameters: dict[str, Any], path: Path) -> dict[str, Any]:
