@@ -32,6 +32,8 @@ install(DIRECTORY soundloc_ros DESTINATION "${python_dir}"
   PATTERN "*.nbc" EXCLUDE
   PATTERN "presets" EXCLUDE  # a link to config/arrays, which would dangle
 )
+install(CODE "set(package \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${python_dir}/soundloc_ros\")")
+install(SCRIPT tools/drop_stale_kernels.cmake)
 install(DIRECTORY config/arrays/ DESTINATION "${python_dir}/soundloc_ros/arrays/presets")
 install(DIRECTORY config launch resource/demo DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
 
@@ -40,7 +42,7 @@ function(add_program name MODULE ARGUMENTS)
   install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/programs/${name}" DESTINATION lib/${PROJECT_NAME})
 endfunction()
 
-foreach(node capture stft localizer counter markers)
+foreach(node capture stft localizer counter markers separator)
   add_program(${node} soundloc_ros.nodes.main "'${node}'")
 endforeach()
 add_program(pipeline soundloc_ros.nodes.main "")

@@ -1,0 +1,52 @@
+"""The launch files, under the real `ros2 launch`."""
+
+import shutil
+
+import pytest
+import soundfile
+from harness import SCENE, Microphones
+from soundloc_ros.msg import DoaArray
+from visualization_msgs.msg import MarkerArray
+
+from soundloc_ros.framing import RATE
+
+pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="ros2 launch has no wheel; it needs a ROS install")
+
+
+def launch(graph, name, **arguments):
+    words = [f"{key}:={value}" for key, value in {"namespace": graph.namespace, **arguments}.items()]
+    return graph.run(["ros2", "launch", "soundloc_ros", f"{name}.launch.py", *words])
+
+
+@pytest.mark.parametrize("one_process", [False, True])
+def test_a_file_plays_to_its_end(graph, scene, tmp_path, one_process):
+    soundfile.write(tmp_path / "réunion 1.wav", scene[: 2 * RATE], RATE)
+    (tmp_path / "robot.yaml").write_text("/**:\n  ros__parameters:\n    frame_id: ears\n    array_file: pepper\n")
+    sources, markers = graph.record(DoaArray, "doa/sources"), graph.record(MarkerArray, "doa/markers")
+    options = {"params_file": "robot.yaml", "array": "hrp2_head", "markers": True, "one_process": one_process}
+    process = launch(graph, "file", file="réunion 1.wav", **options)
+    assert graph.exit_status(process) == 0, process.output
+    assert "ERROR" not in process.output
+    assert [message.header.frame_id for message in sources] == ["ears"] * 20
+    assert markers and any(message.doas for message in sources)
+
+
+def test_another_nodes_audio_until_ctrl_c(graph, scene):
+    sources = graph.record(DoaArray, "doa/sources")
+    process = launch(graph, "live", capture=False, one_process=True)
+    microphones = Microphones(graph)
+    microphones.describe()
+    microphones.play(scene[:RATE], sources)
+    process.interrupt()
+    assert "ERROR" not in process.output
+    assert "finished cleanly" in process.output
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [("bag", {"bag": "missing"}), ("file", {"file": SCENE, "params_file": "missing"}), ("live", {"array": "missing"})],
+)
+def test_bad_input_fails_the_launch(graph, name, arguments):
+    process = launch(graph, name, one_process=True, **arguments)
+    assert graph.exit_status(process) != 0
+    assert "missing" in process.output

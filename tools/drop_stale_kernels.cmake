@@ -1,0 +1,22 @@
+# Run at install time, with `package` set to the installed Python package.
+# numba notices an edit to a kernel's own file, but not to the kernels that it calls.
+file(GLOB_RECURSE sources "${package}/*.py")
+set(hashes "")
+foreach(source IN LISTS sources)
+  if(EXISTS "${source}")
+    file(STRINGS "${source}" kernels REGEX "soundloc_ros.jit|numba")
+    if(kernels)
+      file(SHA1 "${source}" hash)
+      string(APPEND hashes "${hash}")
+    endif()
+  endif()
+endforeach()
+string(SHA1 hash "${hashes}")
+
+if(NOT EXISTS "${package}/${hash}.kernels")
+  file(GLOB_RECURSE stale "${package}/*.nbi" "${package}/*.nbc" "${package}/*.kernels")
+  if(stale)
+    file(REMOVE ${stale})
+  endif()
+  file(TOUCH "${package}/${hash}.kernels")
+endif()
