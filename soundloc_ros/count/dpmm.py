@@ -95,12 +95,12 @@ def _predictive_ratio(point: np.ndarray, cluster: np.ndarray) -> float:
     precision = cluster[PRECISION] + BASE_PRECISION
     variance, base_variance = noise + 1 / precision, noise + 1 / BASE_PRECISION
     exponent += (elevation**2 / base_variance - (elevation - cluster[MOMENT] / precision) ** 2 / variance) / 2
-    bessels = _scaled_bessel(after) / (_scaled_bessel(before) * _scaled_bessel(own))
+    bessels = scaled_bessel(after) / (scaled_bessel(before) * scaled_bessel(own))
     return math.exp(exponent) * bessels * math.sqrt(base_variance / variance)
 
 
 @kernel
-def _scaled_bessel(x: float) -> float:
+def scaled_bessel(x: float) -> float:
     """I0(x) exp(-x) within 0.1%: a rational function matched to both ends of its range."""
     even_part = 0.5 if x > 10 else (1 + math.exp(-2 * x)) / 2
     return even_part * (1 + 0.24273 * x * x) / ((1 + 0.43023 * x * x) * math.sqrt(math.sqrt(1 + x * x / 4)))

@@ -19,4 +19,5 @@ METHODS = {
         "soundloc_ros.localize.bayes.method:Bayes",
         Framing(frame=400, hop=200, block_frames=8, low_hz=240, high_hz=7240),
     ),
+    "cics": MethodEntry("soundloc_ros.localize.cics.method:Cics", _GUO),
 }
