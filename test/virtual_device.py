@@ -4,6 +4,8 @@ import shutil
 import subprocess
 import tempfile
 import time
+from ctypes.util import find_library
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -16,8 +18,13 @@ class VirtualDevice:
     """Eight channels. A process with `environment` sees this device and no other."""
 
     def __init__(self, rate=16000):
-        if not (shutil.which("pulseaudio") and shutil.which("paplay")):
-            pytest.skip("needs pulseaudio, pulseaudio-utils, libasound2-plugins and libportaudio2")
+        if not (
+            shutil.which("pulseaudio")
+            and shutil.which("paplay")
+            and find_library("portaudio")
+            and find_spec("sounddevice")
+        ):
+            pytest.skip("needs sounddevice, pulseaudio, pulseaudio-utils, libasound2-plugins and libportaudio2")
         self.rate, self._processes = rate, []
         self._folder = Path(tempfile.mkdtemp(prefix="pulse"))  # pytest's paths are too long for a socket
         self._socket = self._folder / "socket"

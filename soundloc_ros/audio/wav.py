@@ -67,7 +67,7 @@ def is_trailer(following: bytes, declared: int, left: int = _LONGEST_HEADER) -> 
         return True
     for chunk in (following, following[declared % 2 :]):
         fits = len(chunk) >= 8 and _is_name(chunk[:4]) and int.from_bytes(chunk[4:8], "little") <= left
-        if fits or chunk[:4] in (b"ID3\3", b"ID3\4"):
+        if fits or chunk[:4] in (b"ID3\3", b"ID3\4") or chunk.startswith(b"TAG"):  # taggers append these too
             return True
     return False
 
