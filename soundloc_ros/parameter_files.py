@@ -31,9 +31,12 @@ def read_parameters(path: Path) -> dict[str, Any]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
-        problem = "YAML takes spaces here, not tabs" if "'\\t'" in str(error.problem) else error.problem
-        raise InputError(f"{path}, line {mark.line + 1 if mark else 1}: {problem}") from error
+        line, problem = error.problem_mark.line + 1 if error.problem_mark else 1, str(error.problem)
+        if "'\\t'" in problem:
+            problem = "YAML takes spaces here, not tabs"
+        elif (place := data.find("\N{NO-BREAK SPACE}".encode())) >= 0:
+            problem += f"; line {len(data[: place + 1].splitlines())} has a no-break space, as pasted from a web page"
+        raise InputError(f"{path}, line {line}: {problem}") from error
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         raise InputError(f"{path} is not YAML text in UTF-8") from error
 

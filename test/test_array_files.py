@@ -62,6 +62,7 @@ def test_files_as_people_type_them_give_the_clean_array(load, text):
         ("      channels", "    channels", "`channels` must be indented under `array:`"),
         ("      channels", "  channels", "channels is not under `ros__parameters`"),
         ("      x", "\tx", "line 5: .*not tabs"),
+        ("model: ", "model:\N{NO-BREAK SPACE}", "line 4 has a no-break space"),
         ("free_field", "freefield", "model must be one of"),
         ("free_field", "measured", "needs array.file"),
         ("free_field", "rigid_sphere", "one distance from the origin"),

@@ -13,6 +13,7 @@ import soundfile
 from two_voices import SOUNDLOC, assert_found, run_capped, scene
 
 from soundloc_ros.api import DOA, DoaBlock, InputError, locate
+from soundloc_ros.arrays.files import PRESETS
 from soundloc_ros.cli.formats import Table
 from soundloc_ros.cli.main import main
 from soundloc_ros.playback import Step
@@ -125,6 +126,12 @@ def test_a_parameter_file_gives_settings_and_the_array(wav, soundloc, tmp_path):
     assert "4 microphones" in soundloc(audio, "--array", "pepper", "--params-file", file, status=2)
     file.write_text(text + "      lowhz: 300\n")
     assert "did you mean localizer.low_hz" in soundloc(audio, "--params-file", file, status=2)
+
+
+def test_settings_in_an_array_file_are_not_dropped_silently(wav, soundloc, tmp_path, caplog):
+    (tmp_path / "robot.yaml").write_text((PRESETS / "hrp2_head.yaml").read_text() + "    counter.sensitivity: 0.9\n")
+    soundloc(wav(), "--array", tmp_path / "robot.yaml")
+    assert "--params-file to use counter.sensitivity" in caplog.text
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -37,13 +37,9 @@ def read_folder(folder: Path, channels: tuple[int, ...] | None = None) -> Respon
 
     A file has a channel for each microphone, or else the device's own, of which `channels` are the microphones.
     """
-    paths = sorted(
-        path for path in folder.iterdir() if path.suffix.lower() in (".wav", ".flac") and path.name[0] != "."
-    )
-    if not paths:
-        raise InputError("it holds no WAV or FLAC files")
+    paths = audio_files(folder)
     check_size(len(paths), 0)
-    directions = np.array([_direction(path) for path in paths])
+    directions = np.array([named_direction(path) for path in paths])
     parts, layouts, unpacked = [], {}, 0
     for path in paths:
         with AudioFile(path) as file:
@@ -64,7 +60,17 @@ def read_folder(folder: Path, channels: tuple[int, ...] | None = None) -> Respon
     return Responses(directions, np.array(parts), file.rate)
 
 
-def _direction(path: Path) -> np.ndarray:
+def audio_files(folder: Path) -> list[Path]:
+    paths = sorted(
+        path for path in folder.iterdir() if path.suffix.lower() in (".wav", ".flac") and path.name[0] != "."
+    )
+    if not paths:
+        raise InputError("it holds no WAV or FLAC files")
+    return paths
+
+
+def named_direction(path: Path) -> np.ndarray:
+    """(3,), from a name such as az120_el15.wav."""
     named = _NAME.fullmatch(path.stem)
     if not named or abs(float(named[2] or 0)) > 90:
         raise InputError(f"{path.name} does not name its direction in degrees, as az-30.wav and az120_el15.wav do")

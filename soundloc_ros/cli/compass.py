@@ -45,7 +45,11 @@ def _run(screen: "curses.window", steps: Playback, title: str, warning: _LastWar
         curses.use_default_colors()
         for pair, colour in enumerate(_COLOURS, 1):
             curses.init_pair(pair, colour, -1)
+    warned = ""
     for step in steps:
+        if warning.line != warned or not len(step.chunk.audio):
+            warned = warning.line
+            screen.clear()  # PortAudio prints over the picture when a device fails
         if step.sources or not len(step.chunk.audio):
             screen.erase()
             _write(screen, 0, 1, f"{title}. Press q to stop.", curses.A_BOLD)

@@ -12,6 +12,7 @@ from soundloc_ros.settings import Settings
 from soundloc_ros.settings.schema import leaves, override
 
 _log = logging.getLogger(__name__)
+_NOT_SETTINGS = ("array", "use_sim_time", "qos_overrides", "start_type_description_service")  # the rest are rclpy's
 
 
 class _Default(str):
@@ -66,6 +67,8 @@ def add_overwrite(parser: argparse._ActionsContainer) -> None:
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
     """--set wins over --method, and that over --params-file."""
+    if not arguments.parameters and not isinstance(getattr(arguments, "array", None) or _Default(), _Default):
+        _warn_of_settings_in(arguments.array)
     values = arguments.parameters | ({"method": arguments.method} if arguments.method else {})
     for assignment in arguments.set:
         name, equals, value = assignment.partition("=")
@@ -82,18 +85,23 @@ def _audio_info(text: str) -> tuple[int, int, str]:
 
 
 def _settings_among(parameters: dict[str, Any], path: Path) -> dict[str, Any]:
-    """The file may also be the nodes', so a name that resembles no setting is reported, and not refused."""
-    from soundloc_ros.parameter_files import suggestion
+    """The file may be the nodes' too. Their own parameters are checked, and then left out."""
+    from soundloc_ros.settings.nodes import NodeSettings
 
-    known = {name: leaf for name, leaf, _ in leaves(Settings())}
-    short = {name.rpartition(".")[2]: name for name in known}
-    branches = {name.partition(".")[0] for name in known}
-    others = [name for name in parameters if name not in known and not name.startswith("array.")]
-    for name in others:
-        if name in short:
-            raise InputError(f"{path}: there is no setting {name}; did you mean {short[name]}?")
-        if suggestion(name.partition(".")[0], branches, 0.8):
-            raise InputError(f"{path}: there is no setting {name}{suggestion(name, known)}")
-    if others:
-        _log.warning(f"{path}: not used here, as only the nodes can take them: {', '.join(others)}")
-    return {name: known[name].checked(f"{path}: {name}", parameters[name]) for name in parameters if name in known}
+    given = {name: value for name, value in parameters.items() if name.partition(".")[0] not in _NOT_SETTINGS}
+    try:
+        override(NodeSettings(), given)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    ours = {name: given[name] for name, _, _ in leaves(Settings()) if name in given}
+    if unused := [name for name in given if name not in ours]:
+        _log.warning(f"{path}: only the nodes use {', '.join(unused)}")
+    return ours
+
+
+def _warn_of_settings_in(array: str) -> None:
+    from soundloc_ros.arrays.files import array_path
+    from soundloc_ros.parameter_files import read_parameters
+
+    if unused := [name for name in read_parameters(array_path(array)) if not name.startswith("array.")]:
+        _log.warning(f"{array}: --array reads only the array; give it as --params-file to use {', '.join(unused)} too")
