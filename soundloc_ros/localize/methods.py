@@ -20,4 +20,12 @@ METHODS = {
         Framing(frame=400, hop=200, block_frames=8, low_hz=240, high_hz=7240),
     ),
     "cics": MethodEntry("soundloc_ros.localize.cics.method:Cics", _GUO),
+    "mcmc": MethodEntry("soundloc_ros.localize.mcmc.method:Mcmc", _ASANO),
+    "ml": MethodEntry("soundloc_ros.localize.classic.methods:MaximumLikelihood", _ASANO),
+    "music": MethodEntry("soundloc_ros.localize.classic.methods:Music", _ASANO),
+    "gevd_music": MethodEntry("soundloc_ros.localize.classic.methods:GevdMusic", _ASANO),
+    "delay_and_sum": MethodEntry("soundloc_ros.localize.classic.methods:DelayAndSum", _ASANO),
+    "minimum_variance": MethodEntry("soundloc_ros.localize.classic.methods:MinimumVariance", _ASANO),
+    "isotropic": MethodEntry("soundloc_ros.localize.classic.methods:Isotropic", _ASANO),
+    "srp_phat": MethodEntry("soundloc_ros.localize.classic.methods:SrpPhat", _ASANO),
 }

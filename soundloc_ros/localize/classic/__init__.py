@@ -1,0 +1,1 @@
+"""The conventional estimators that Asano, Asoh and Nakadai compare with (their appendix C), and SRP-PHAT."""
