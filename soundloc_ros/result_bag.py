@@ -11,8 +11,7 @@ from soundloc_ros.doa import DoaBlock
 from soundloc_ros.errors import InputError
 from soundloc_ros.output import whole
 from soundloc_ros.playback import Step
-
-DEFAULT_FRAME = "microphones"
+from soundloc_ros.settings.nodes import DEFAULT_FRAME
 
 
 @contextmanager

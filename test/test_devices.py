@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 import soundfile
-from two_voices import SOUNDLOC, assert_found, scene
+from two_voices import SOUNDLOC, assert_found, interruptible, scene
 from virtual_device import NAME, VirtualDevice
 
 from soundloc_ros.api import locate
@@ -40,7 +40,10 @@ def start():
             yield json.loads(line)
 
     def run(device, *command):
-        processes.append(subprocess.Popen(command, 0, stdout=subprocess.PIPE, env=os.environ | device.environment))
+        environment = os.environ | device.environment
+        processes.append(
+            subprocess.Popen(command, 0, stdout=subprocess.PIPE, env=environment, preexec_fn=interruptible)
+        )
         return processes[-1], lines(processes[-1])
 
     yield run

@@ -10,7 +10,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import soundfile
-from two_voices import SOUNDLOC, assert_found, run_capped, scene
+from two_voices import SOUNDLOC, assert_found, interruptible, run_capped, scene
 
 from soundloc_ros.api import DOA, DoaBlock, InputError, locate
 from soundloc_ros.arrays.files import PRESETS
@@ -156,7 +156,8 @@ def test_a_name_like_a_formula_stays_text(wav, soundloc, tmp_path, monkeypatch):
 def listening(wav, *words):
     """The command, with the scene on its standard input and the pipe still open."""
     locate(scene(), rate=16000)  # so that nothing is left to compile
-    process = subprocess.Popen([*SOUNDLOC, "locate", "-", *words], stdin=-1, stdout=-1, stderr=-1)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = subprocess.Popen([*SOUNDLOC, "locate", "-", *words], **pipes, preexec_fn=interruptible)
     process.stdin.write(wav().read_bytes())
     process.stdin.flush()
     return process

@@ -1,5 +1,6 @@
 """A small scene with a known answer, for tests of what carries audio in and results out."""
 
+import signal
 import subprocess
 import sys
 from functools import cache
@@ -31,6 +32,11 @@ def assert_found(azimuths_deg):
     """Both directions are there, and nothing else is."""
     errors = abs(np.subtract.outer(list(azimuths_deg), AZIMUTHS_DEG))
     assert errors.size and errors.min(axis=0).max() < 5 and errors.min(axis=1).max() < 10
+
+
+def interruptible():
+    """A `preexec_fn`: a shell's background jobs, and so their children, ignore SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def run_capped(*words, file_bytes=None, **options):

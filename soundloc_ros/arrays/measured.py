@@ -15,7 +15,7 @@ from soundloc_ros.stft import HIGHEST_RATE, LOWEST_RATE
 
 LARGEST_UNPACKED = 256 * 2**20  # bytes of responses in one file or folder
 MOST_MEASUREMENTS = 20000
-_MOST_KEPT = 600  # directions; over a whole sphere they are then 8 degrees apart
+_MOST_KEPT = 400  # directions; over a whole sphere they are then 10 degrees apart
 _SPACING_HZ = 31.25
 _FREQUENCIES = np.arange(257) * _SPACING_HZ
 _WIDEST_GAP = np.radians(91)  # in azimuth, that is bridged

@@ -3,9 +3,13 @@
 import logging
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from posixpath import commonpath
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from soundloc_ros.audio.bag_types import AUDIO, AUDIO_INFO, STAMPED_AUDIO, typestore
 from soundloc_ros.audio.chunk import Chunk, Recording
@@ -38,7 +42,15 @@ def open_bag(path: Path, topic: str | None = None, info: AudioInfo | None = None
             frame_id = bag.first(audio).header.frame_id if audio[0].msgtype == STAMPED_AUDIO else ""
         chunks = opened.enter_context(closing(bag.chunks(audio + infos, info, stream)))
         samples = max(bag.reader.duration, 0) * info.rate // SECOND
-        yield Recording(str(path), info.rate, info.channels, samples, chunks, frame_id, info.sample_format.upper())
+        yield Recording(
+            str(path),
+            info.rate,
+            info.channels,
+            samples,
+            _joined(chunks, info.rate // 10),
+            frame_id,
+            info.sample_format.upper(),
+        )
 
 
 class _Bag:
@@ -109,6 +121,19 @@ class _Bag:
         decode = self._types.deserialize_ros1 if self._ros1 else self._types.deserialize_cdr
         for connection, arrival_ns, data in self.reader.messages(connections):
             yield connection.msgtype, arrival_ns, decode(data, connection.msgtype)
+
+
+def _joined(chunks: Iterator[Chunk], samples: int) -> Iterator[Chunk]:
+    """audio_capture sends 10 ms at a time, and the stages cost about as much for a call as for ten times that sound."""
+    run: list[Chunk] = []
+    held = 0
+    for chunk in chain(chunks, [None]):
+        if run and (not chunk or chunk.lost or held >= samples or (chunk.stamp_ns or 0) < (run[-1].stamp_ns or 0)):
+            yield replace(run[0], audio=np.concatenate([part.audio for part in run]))
+            run, held = [], 0
+        if chunk:
+            run.append(chunk)
+            held += len(chunk.audio)
 
 
 def _info_of(message: Any) -> AudioInfo:

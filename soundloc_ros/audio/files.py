@@ -107,13 +107,15 @@ class AudioFile(ExitStack):
     def _decoded_by_libsndfile(self, samples: int) -> Iterator[np.ndarray]:
         import soundfile
 
-        done = 0
+        done, damaged = 0, False
         try:
             while len(chunk := self._sound.read(samples, "float32", always_2d=True)):
                 done += len(chunk)
                 yield chunk
-        except soundfile.LibsndfileError as error:
-            raise InputError(f"{self.name} is damaged or cut short after {done / self.rate:.1f} s") from error
+        except soundfile.LibsndfileError:
+            damaged = True
+        if damaged or (self._sound.format == "FLAC" and done < (self.samples or 0)):
+            raise InputError(f"{self.name} is damaged or cut short after {done / self.rate:.1f} s")
 
 
 def read_audio(path: str | Path, longest: float = 600.0) -> tuple[np.ndarray, int]:
