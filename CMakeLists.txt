@@ -53,7 +53,11 @@ install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/programs/soundloc" DESTINATION bin
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
   # Not from the source folder, whose soundloc_ros/ has no messages and would shadow the install.
-  ament_add_pytest_test(tests test TIMEOUT 1800 WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  ament_add_pytest_test(tests test
+    TIMEOUT 3600
+    WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
+    ENV PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+  )
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -23,7 +23,7 @@ ROS_READY := $(if $(SOURCED),,$(SOUNDLOC_ENV)/ros-$(call checksum,$(ROS_INPUTS))
 WITH_ROS := source "$(VENV)/bin/activate" $(if $(SOURCED),,&& source "$(SOUNDLOC_ENV)/ros.bash")
 WITH_PACKAGE := source "$(WORKSPACE)/setup.bash"
 
-.PHONY: demo test lint pytest colcon-test build clean
+.PHONY: demo test lint pytest test-packages colcon-test build clean
 .NOTPARALLEL:
 
 demo: build
@@ -36,11 +36,14 @@ lint: $(PYTHON_READY)
 	"$(VENV)/bin/ruff" format --check .
 	"$(VENV)/bin/mypy" soundloc_ros
 
-pytest: build
-	@tools/system_packages.sh iproute2 libasound2-plugins libportaudio2 pulseaudio pulseaudio-utils
-	$(WITH_PACKAGE) && pytest $(TESTS)
+# A sourced ROS brings pytest plug-ins that are written for its own, older pytest.
+pytest: build test-packages
+	$(WITH_PACKAGE) && PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -ra $(TESTS)
 
-colcon-test: build
+test-packages:
+	@tools/system_packages.sh iproute2 libasound2-plugins libportaudio2 pulseaudio pulseaudio-utils
+
+colcon-test: build test-packages
 	$(WITH_PACKAGE) && cd "$(WORKSPACE)" && colcon test --merge-install --base-paths "$(CURDIR)" \
 	  --event-handlers console_direct+ && colcon test-result --verbose
 
@@ -57,10 +60,11 @@ $(VENV)/bin/uv:
 	$(PYTHON) -m venv $(if $(SOURCED),--system-site-packages) "$(VENV)"
 	"$(VENV)/bin/pip" install --quiet uv
 
-# A distribution's compiled messages need the NumPy that they were built with, so that one is kept.
+# A distribution's compiled messages need the NumPy that they were built with, and numba fails beside its coverage.
+NUMPY_MAJOR = $(shell $(PYTHON) -c 'import numpy; print(numpy.__version__.split(".")[0])')
 $(PYTHON_READY): | $(VENV)/bin/uv
 	"$(VENV)/bin/uv" pip install --quiet --python "$(VENV)" -r setup.py --extra all --extra test \
-	  $(if $(SOURCED),numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)'),-r tools/requirements.txt)
+	  $(if $(SOURCED),"numpy==$(NUMPY_MAJOR).*" "coverage>=7.6.1",-r tools/requirements.txt)
 	@touch "$@"
 
 $(ROS_READY): | $(PYTHON_READY)

@@ -24,6 +24,7 @@ from soundloc_ros.nodes.messages import read_doas
 from soundloc_ros.nodes.topics import DEPTH
 
 _PATIENCE = 300  # s, which allows for a first compile on a slow machine
+_NAMESPACE = f"/soundloc_demo_{os.getpid()}"  # apart from any robot that shares the domain
 _NEAR_DEG = 10.0
 _FLEETING = 3  # blocks: a wrong source that lasts no longer is shown, and forgiven
 
@@ -94,7 +95,7 @@ def _play(audio: Path, array: str) -> list[np.ndarray]:
             print(f"{len(blocks) / 10:4.1f} s   {heard or 'silence'}", flush=True)
 
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node("demo")
+    node = rclpy.create_node("demo", namespace=_NAMESPACE)
     node.create_subscription(DoaArray, "doa/sources", show, DEPTH)
     parameters = {"array_file": array, "capture.file": str(audio)}
     deadline, quiet_until, count = time.monotonic() + _PATIENCE, float("inf"), 0
@@ -120,7 +121,15 @@ def _processes(parameters: dict[str, str]) -> Iterator[dict[str, subprocess.Pope
     processes = {}
     try:
         for name in NODES[:4]:
-            command = [str(programs / name), "--ros-args", "--log-level", "error", *options]
+            command = [
+                str(programs / name),
+                "--ros-args",
+                "-r",
+                f"__ns:={_NAMESPACE}",
+                "--log-level",
+                "error",
+                *options,
+            ]
             processes[name] = subprocess.Popen(command, env=environment)
         yield processes
     finally:

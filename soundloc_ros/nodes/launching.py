@@ -1,6 +1,7 @@
 """What the launch files share: their usual arguments, and the nodes after the audio's source."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from soundloc_ros.errors import InputError
 from soundloc_ros.nodes.main import BAD_INPUT
+from soundloc_ros.parameter_files import read_parameters
 from soundloc_ros.settings.nodes import DEFAULT_ARRAY, DEFAULT_FRAME
 
 Arguments = Mapping[str, str]
@@ -25,7 +27,7 @@ _USUAL = {
     "frame_id": ("", f"The array's TF frame. Empty for the audio's own, or else {DEFAULT_FRAME}."),
     "fixed_frame": ("", "Follow and report sources in the axes of this TF frame."),
     "namespace": ("", "Of every node and topic."),
-    "use_sim_time": ("false", "Take the time from /clock."),
+    "use_sim_time": ("", "True to take the time from /clock."),
     "log_level": ("info", "debug, info, warn, error or fatal."),
     "one_process": ("false", "Run all the nodes in one process, which costs less."),
     "respawn": ("false", "Restart a node that dies."),
@@ -47,7 +49,7 @@ def describe(actions: Callable[[Arguments], list[Action]], **own: tuple[str | No
 
 
 def is_on(arguments: Arguments, name: str) -> bool:
-    if arguments[name].lower() not in ("true", "1", "false", "0"):
+    if arguments[name].lower() not in ("true", "1", "false", "0", ""):
         raise InputError(f"{name} must be true or false, not {arguments[name]!r}")
     return arguments[name].lower() in ("true", "1")
 
@@ -93,7 +95,7 @@ def _process(arguments: Arguments, values: Mapping[str, str], executable: str, n
         namespace=arguments["namespace"] or None,
         arguments=names,
         ros_arguments=["--log-level", arguments["log_level"], *files],
-        parameters=[{**parameters, "use_sim_time": is_on(arguments, "use_sim_time")}],
+        parameters=[parameters | _clock(arguments)],
         output="screen",
         respawn=is_on(arguments, "respawn") and not plays,
         respawn_delay=0.2,
@@ -101,13 +103,21 @@ def _process(arguments: Arguments, values: Mapping[str, str], executable: str, n
     )
 
 
+def _clock(arguments: Arguments) -> dict[str, Any]:
+    return {"use_sim_time": is_on(arguments, "use_sim_time")} if arguments["use_sim_time"] else {}
+
+
 def _rviz(arguments: Arguments) -> Node:
     layout = Path(get_package_share_directory("soundloc_ros"), "config", "soundloc.rviz")
-    frame = arguments["fixed_frame"] or arguments["frame_id"] or DEFAULT_FRAME
+    filed: dict[str, Any] = {}
+    with suppress(InputError):  # there is none, or the nodes will say what is wrong with it
+        filed = read_parameters(Path(arguments["params_file"]).expanduser())
+    frames = (given.get(name) for name in ("fixed_frame", "frame_id") for given in (arguments, filed))
+    frame = next(filter(None, frames), DEFAULT_FRAME)
     return Node(
         package="rviz2",
         executable="rviz2",
         namespace=arguments["namespace"] or None,
         arguments=["--display-config", str(layout), "--fixed-frame", frame],
-        parameters=[{"use_sim_time": is_on(arguments, "use_sim_time")}],
+        parameters=[_clock(arguments)],
     )

@@ -1,6 +1,7 @@
 """Between the core's classes and our messages. Reading checks what it reads, as anyone may publish."""
 
 import array
+from operator import attrgetter
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
@@ -17,6 +18,18 @@ MOST_DOAS = 4096  # in one message
 _LONGEST_BLOCK = 60 * SECOND
 _LOUDEST = 1e12
 _FIELDS = tuple(DOA.names or ())
+_fields_of = attrgetter(*_FIELDS)
+_RANGES = {
+    "azimuth": (-6.3, 6.3),
+    "elevation": (-1.58, 1.58),
+    "azimuth_std": (1e-5, 100),
+    "elevation_std": (1e-5, 100),
+    "confidence": (0, 1.001),
+    "support": (0, 1e5),
+    "level": (-np.inf, 250),
+    "frequency": (0, 1e5),
+}
+_LEAST, _MOST = np.array([_RANGES[field] for field in _FIELDS[1:]]).T
 
 
 def nanoseconds(time: Time | Duration) -> int:
@@ -72,12 +85,9 @@ def read_doas(message: DoaArray) -> np.ndarray:
         raise InputError("the duration of a DoaArray must be above 0 and at most 60 s")
     if len(message.doas) > MOST_DOAS:
         raise InputError(f"a DoaArray holds {len(message.doas)} directions; the limit is {MOST_DOAS}")
-    rows = [tuple(getattr(doa, field) for field in _FIELDS) for doa in message.doas]
-    doas = np.array(rows, DOA)
-    if rows and not (
-        (abs(np.array(rows)) < _LOUDEST).all()
-        and all(doas[field].min() >= 0 for field in ("azimuth_std", "elevation_std", "confidence", "support"))
-        and doas["confidence"].max() <= 1.001
-    ):
-        raise InputError("a DoaArray holds a number that is out of range or not finite")
+    doas = np.array([_fields_of(doa) for doa in message.doas], DOA)
+    values = doas.view(np.float32).reshape(-1, len(_FIELDS))[:, 1:]
+    in_range = ((values >= _LEAST) & (values <= _MOST)).all(axis=0)
+    if not in_range.all():
+        raise InputError(f"a Doa's {_FIELDS[1 + in_range.argmin()]} is out of range, or not a number")
     return doas

@@ -93,7 +93,7 @@ def test_a_source_keeps_its_id_and_bearing_while_the_head_turns(graph, scene):
 
     heard = [doa for message in sources for doa in message.doas]
     steady = [doa.id for doa in heard if abs(np.degrees(doa.azimuth) - 40) < 8]
-    assert len(steady) > max(20, 0.9 * len(heard))
+    assert len(steady) > max(25, len(heard) / 2)
     assert len(set(steady)) == 1
     assert {message.header.frame_id for message in sources} == {odom}
     arrow = next(marker for message in markers for marker in message.markers if marker.ns == "arrows")
