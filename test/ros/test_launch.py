@@ -6,6 +6,8 @@ import pytest
 import soundfile
 from harness import SCENE, Microphones
 from soundloc_ros.msg import DoaArray
+from test_bags import write_bag
+from virtual_device import NAME, VirtualDevice
 from visualization_msgs.msg import MarkerArray
 
 from soundloc_ros.framing import RATE
@@ -31,15 +33,32 @@ def test_a_file_plays_to_its_end(graph, scene, tmp_path, one_process):
     assert markers and any(message.doas for message in sources)
 
 
-def test_another_nodes_audio_until_ctrl_c(graph, scene):
+def test_a_bag_plays_to_its_end(graph, tmp_path):
     sources = graph.record(DoaArray, "doa/sources")
-    process = launch(graph, "live", capture=False, one_process=True)
+    process = launch(graph, "bag", bag=write_bag(tmp_path / "bag"), one_process=True)
+    assert graph.exit_status(process) == 0, process.output
+    assert {message.header.frame_id for message in sources} == {"head"}
+    assert any(message.doas for message in sources)
+
+
+def test_a_sound_card_through_separate_nodes_until_ctrl_c(graph, monkeypatch):
+    sources = graph.record(DoaArray, "doa/sources")
+    with VirtualDevice() as device:
+        for name, value in device.environment.items():
+            monkeypatch.setenv(name, value)
+        process = launch(graph, "live", device=NAME, rate=48000)
+        graph.until(lambda: len(sources) > 5)
+        process.interrupt()
+    assert process.output.count("finished cleanly") == 4, process.output
+
+
+def test_another_nodes_audio(graph, scene):
+    sources = graph.record(DoaArray, "doa/sources")
+    launch(graph, "live", capture=False, one_process=True)
     microphones = Microphones(graph)
     microphones.describe()
     microphones.play(scene[:RATE], sources)
-    process.interrupt()
-    assert "ERROR" not in process.output
-    assert "finished cleanly" in process.output
+    assert graph.node.count_publishers("audio_stamped") == 1
 
 
 @pytest.mark.parametrize(
