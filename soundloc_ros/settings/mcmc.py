@@ -15,7 +15,7 @@ class McmcSettings:
         choices=PROFILES,
     )
     max_sources: int = setting(3, "The most sources at one frequency. Microphones less one is a limit too.", (1, 6))
-    moves: int = setting(400, "Of the Markov chain, for each frequency of each block.", (100, 20000), live=True)
+    moves: int = setting(1000, "Of the Markov chain, for each frequency of each block.", (100, 20000), live=True)
     nu0: float = setting(
         0.0, "How many frames' worth the noise model is, if at least the microphones' number; 0 samples it.", (0, 2000)
     )

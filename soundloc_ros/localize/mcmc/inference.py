@@ -71,7 +71,7 @@ def sample_posterior(
     nu0 = max(options.nu0, array.mics) if options.nu0 else None
     runs = [sampler.run(covariance, room, nu0, moves, rng) for _ in range(chains)]
 
-    points = np.stack([run.points for run in runs], axis=2)
+    points = np.stack([run.settled for run in runs], axis=2)
     sizes, r_hats = np.swapaxes([worst_mixing(one_bin, grid.directions) for one_bin in points], 0, 1)
     azimuths, elevations = np.where(points == ABSENT, np.nan, np.array(angles(grid.directions), np.float32)[:, points])
     return Posterior(

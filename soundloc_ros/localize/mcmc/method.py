@@ -84,7 +84,7 @@ class Mcmc(Method):
         share = _REVERBERANT_SHARE * novelty / (_REVERBERANT_SHARE * novelty + 1 - novelty)
         shared = share * self._reverberation[bins] + (1 - share) * normalized(self._background.covariance[bins])
         nu0, state = self._nu0[bins], sampler.start(covariance, shared, self._rng)
-        points = sampler.advance(state, covariance, shared, nu0, self.settings.mcmc.moves, self._rng).points[:, 0]
+        points = sampler.advance(state, covariance, shared, nu0, self.settings.mcmc.moves, self._rng).settled[:, 0]
 
         surprise = share * sampler.surprise(state, covariance, shared, nu0)[:, 0]
         self._reverberation[bins] = relearnt(self._reverberation[bins], surprise, self._room[bins], _RATE)
@@ -92,7 +92,7 @@ class Mcmc(Method):
             self._nu0_likelihood[bins] *= 1 - _RATE
             self._nu0_likelihood[bins] += sampler.nu0_likelihood(state, covariance, shared)
             self._nu0[bins] = draw_nu0(self._nu0_likelihood[bins], self.array.mics, self._rng)
-        return Estimates.of(points[:, points.shape[1] // 4 :], self._grid.directions)
+        return Estimates.of(points, self._grid.directions)
 
 
 def search_grid(array: MicArray) -> Grid:

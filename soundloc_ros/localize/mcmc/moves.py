@@ -13,6 +13,7 @@ from soundloc_ros.localize.mcmc.posterior import ABSENT
 
 # The prior on the log of a source's power over the noise's: normal, with a part that a block's sources have in common.
 SNR_MEAN, SNR_COMMON_STD, SNR_OWN_STD = 1.0, 1.5, 1.0
+MEAN_COUNT = 1.5  # of the Poisson prior on the count
 THINNING = 10  # moves for each draw that is kept
 _BIRTH, _DEATH, _RESCALE, _LEAP = 0.12, 0.24, 0.36, 0.44  # cumulative shares of the moves; the rest are steps
 _BIRTH_SNR_STD = 1.3
@@ -115,7 +116,7 @@ def _log_posterior(
         weights[mic] = scale / (scale + eigenvalues[mic])
         shrinkage *= weights[mic]
     # Cholesky factors of SNR⁻¹ + AᴴA and of SNR⁻¹ + Aᴴ diag(weights) A, side by side.
-    before, after, direction_prior, total, squares = 1.0, 1.0, 1.0, 0.0, 0.0
+    before, after, place_prior, total, squares = 1.0, 1.0, 1.0, 0.0, 0.0
     for row in range(count):
         snr = math.exp(logs[row])
         for column in range(row + 1):
@@ -135,11 +136,11 @@ def _log_posterior(
                 factors[1, row, row] = 1 / math.sqrt(weighted.real + 1 / snr)
                 before *= plain.real * snr + 1
                 after *= weighted.real * snr + 1
-        direction_prior *= prior[points[row]] / (SNR_OWN_STD * math.sqrt(2 * math.pi))
+        place_prior *= MEAN_COUNT / (row + 1) * prior[points[row]] / (SNR_OWN_STD * math.sqrt(2 * math.pi))
         total += (logs[row] - SNR_MEAN) / SNR_OWN_STD
         squares += ((logs[row] - SNR_MEAN) / SNR_OWN_STD) ** 2
     common = (SNR_COMMON_STD / SNR_OWN_STD) ** 2
-    log_prior = math.log(direction_prior / math.sqrt(1 + count * common))
+    log_prior = math.log(place_prior / math.sqrt(1 + count * common))
     log_prior -= (squares - total**2 * common / (1 + count * common)) / 2
     fit = nu0 * math.log(before) + (nu0 + frames) * math.log(shrinkage / after)
     return fit - frames * len(weights) * logs[-1] + log_prior

@@ -18,6 +18,11 @@ class Draws:
     noise: np.ndarray  # (groups, mics, mics): the last K0
     nu0: np.ndarray  # (groups,): the last nu0
 
+    @property
+    def settled(self) -> np.ndarray:
+        """The points, less the first quarter of each chain."""
+        return self.points[:, :, self.points.shape[2] // 4 :]
+
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
