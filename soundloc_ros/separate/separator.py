@@ -1,15 +1,17 @@
 """The separator stage."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import fft
 
 from soundloc_ros.arrays.mic_array import MicArray
-from soundloc_ros.doa import DoaBlock, unit_vectors
+from soundloc_ros.doa import DOA, DoaBlock, unit_vectors
 from soundloc_ros.framing import RATE
 from soundloc_ros.localize.liveness import Liveness
+from soundloc_ros.playback import Playback
 from soundloc_ros.separate.soundfield import FRAMING, Soundfield, Talker
 from soundloc_ros.stft import Stft
 
@@ -150,3 +152,15 @@ class Separator:
             for track in self._tracks.values():
                 track.talker = self._soundfield.new_talker(track.talker.direction)
         return spectra[:, live]
+
+
+def separate(playback: Playback) -> Iterator[tuple[DoaBlock, list[Voice]]]:
+    """Each block of a recording's sources, with their sound. An empty last block brings what was left."""
+    separator = Separator(playback.pipeline.array, playback.recording.rate)
+    for step in playback:
+        if step.chunk.lost:
+            separator.skip(step.chunk.lost)
+        separator.hear(step.chunk.audio)
+        for sources in step.sources:
+            yield sources, separator.process(sources)
+    yield DoaBlock(separator.heard, 0.0, np.zeros(0, DOA)), separator.finish()
