@@ -1,0 +1,1 @@
+"""Measure an array's own manifold, from sweeps or speech at known directions."""
