@@ -20,9 +20,11 @@ rosidl_generate_interfaces(${PROJECT_NAME}
 
 # CMake refuses to export an include folder that lies in the source tree, as NumPy's does in .work/.
 set(bindings ${PROJECT_NAME}__rosidl_generator_py)
-get_property(includes TARGET ${bindings} PROPERTY INTERFACE_INCLUDE_DIRECTORIES)
-list(FILTER includes EXCLUDE REGEX "/numpy/")
-set_property(TARGET ${bindings} PROPERTY INTERFACE_INCLUDE_DIRECTORIES ${includes})
+if(TARGET ${bindings})
+  get_property(includes TARGET ${bindings} PROPERTY INTERFACE_INCLUDE_DIRECTORIES)
+  list(FILTER includes EXCLUDE REGEX "/numpy/")
+  set_property(TARGET ${bindings} PROPERTY INTERFACE_INCLUDE_DIRECTORIES ${includes})
+endif()
 
 # rosidl has used this package's one ament_python_install_package, so the code goes in beside the messages.
 ament_get_python_install_dir(python_dir)

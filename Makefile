@@ -23,6 +23,8 @@ ROS_READY := $(if $(SOURCED),,$(SOUNDLOC_ENV)/ros-$(call checksum,$(ROS_INPUTS))
 WITH_ROS := source "$(VENV)/bin/activate" $(if $(SOURCED),,&& source "$(SOUNDLOC_ENV)/ros.bash")
 WITH_PACKAGE := source "$(WORKSPACE)/setup.bash"
 
+unexport PYTHONDONTWRITEBYTECODE  # or each node compiles NumPy and numba again as it starts
+
 .PHONY: demo test lint pytest test-packages colcon-test build clean
 .NOTPARALLEL:
 

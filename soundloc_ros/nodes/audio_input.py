@@ -31,7 +31,9 @@ class AudioInput:
         self._refusal = ""  # why that format is of no use
         self._stream: AudioStream | None = None
         self._early: deque[tuple[np.ndarray, int, int]] = deque(maxlen=_MOST_EARLY)
-        self._info = node.listen(AudioInfo, "audio_info", self._on_info, latched=True)
+        # Twice, as audio_common's is latched in some versions, and a latched subscriber cannot hear the others.
+        self._info = node.listen(AudioInfo, "audio_info", self._on_info)
+        node.listen(AudioInfo, "audio_info", self._on_info, latched=True)
         self._stamped = node.listen(AudioDataStamped, "audio_stamped", self._on_stamped, depth=_DEPTH)
         self._unstamped = node.listen(AudioData, "audio", self._on_unstamped, depth=_DEPTH)
 

@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 from harness import PROGRAMS, SCENE, TALKERS, Microphones
-from soundloc_ros.msg import DoaArray
+from soundloc_ros.msg import DoaArray, Spectra
 
 from soundloc_ros.arrays.files import load_array
 from soundloc_ros.audio.continuity import SECOND
 from soundloc_ros.doa import DOA
 from soundloc_ros.framing import RATE
+from soundloc_ros.localize.methods import METHODS
 from soundloc_ros.nodes.demo import compare
-from soundloc_ros.nodes.messages import nanoseconds, read_doas
+from soundloc_ros.nodes.messages import nanoseconds, read_doas, read_spectra
+from soundloc_ros.nodes.topics import LARGEST_BYTES
 from soundloc_ros.pipeline import Pipeline
 
 
@@ -74,3 +76,16 @@ def test_bad_input_gets_one_line_and_a_failing_status(graph, parameters, words):
     assert graph.exit_status(capture) == 2
     (line,) = capture.output.splitlines()
     assert words in line
+
+
+def test_the_method_sets_the_stft_and_large_spectra_are_split(graph):
+    """Sixteen microphones' block of `mcmc` is over the size that DDS carries safely."""
+    spectra, sources = graph.record(Spectra, "spectra"), graph.record(DoaArray, "doa/sources")
+    graph.start("stft", "localizer", "counter", method="mcmc", array_file="minidsp_uma16")
+    microphones, framing = Microphones(graph), METHODS["mcmc"].framing
+    microphones.describe(channels=16)
+    microphones.send(np.random.default_rng(0).normal(0, 0.01, (framing.block_frames * framing.hop, 16)))
+    graph.until(lambda: sources and sum(len(read_spectra(each).values) for each in spectra) == framing.block_frames)
+    assert len(spectra) > 1
+    assert max(4 * len(message.values) for message in spectra) <= LARGEST_BYTES
+    assert nanoseconds(sources[0].header.stamp) == microphones.next_ns
