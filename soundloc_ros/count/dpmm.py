@@ -101,6 +101,6 @@ def _predictive_ratio(point: np.ndarray, cluster: np.ndarray) -> float:
 
 @kernel
 def scaled_bessel(x: float) -> float:
-    """I0(x) exp(-x) within 0.1%: a rational function matched to both ends of its range."""
+    """I0(x) exp(-x) within 0.6%: a rational function matched to both ends of its range."""
     even_part = 0.5 if x > 10 else (1 + math.exp(-2 * x)) / 2
     return even_part * (1 + 0.24273 * x * x) / ((1 + 0.43023 * x * x) * math.sqrt(math.sqrt(1 + x * x / 4)))

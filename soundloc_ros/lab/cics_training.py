@@ -31,7 +31,6 @@ with needs("lab"):
 
 FRAMING = METHODS["cics"].framing
 RIGHT_WITHIN = np.radians(5)
-_MISS_COST = 1.3  # over a false alarm's: where they cost the same, a quiet talker loses most of its few points
 _MOST_POINTS = 8000  # an SVM's training time grows faster than the square of this
 _FEWEST_OF_A_CLASS = 50
 _CHUNK = 100 * FRAMING.block_frames * FRAMING.hop
@@ -67,8 +66,11 @@ def labelled_points(examples: Iterable[Example]) -> tuple[np.ndarray, np.ndarray
     return np.concatenate(features), np.concatenate(right)
 
 
-def fit(features: np.ndarray, right: np.ndarray) -> Svm:
-    """The paper's kernel, of sigma 1 on standardized features, on equally many right and wrong points."""
+def fit(features: np.ndarray, right: np.ndarray, miss_cost: float = 1.3) -> Svm:
+    """The paper's kernel, of sigma 1 on standardized features, on equally many right and wrong points.
+
+    Dropping a right point costs `miss_cost` times as much as keeping a wrong one: a quiet talker has few to lose.
+    """
     each = min(right.sum(), (~right).sum(), _MOST_POINTS // 2)
     if each < _FEWEST_OF_A_CLASS:
         raise InputError(
@@ -78,7 +80,7 @@ def fit(features: np.ndarray, right: np.ndarray) -> Svm:
     rng = np.random.default_rng(0)
     chosen = np.concatenate([rng.choice(np.flatnonzero(right == kind), each, replace=False) for kind in (True, False)])
     sigmas = features.std(axis=0)
-    machine = SVC(gamma=1 / 2, class_weight={True: _MISS_COST}).fit(features[chosen] / sigmas, right[chosen])
+    machine = SVC(gamma=1 / 2, class_weight={True: miss_cost}).fit(features[chosen] / sigmas, right[chosen])
     limits = np.quantile(features, [0.005, 0.995], axis=0)
     vectors, bias = machine.support_vectors_ * sigmas, machine.intercept_.reshape(())
     svm = Svm(vectors, machine.dual_coef_[0], bias, sigmas, limits, platt=np.zeros(2))

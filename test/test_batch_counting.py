@@ -1,0 +1,70 @@
+"""Counting the sources in a whole section's estimates, and the experiments that do."""
+
+import csv
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from soundloc_ros.count.dpmm import CLUTTER
+from soundloc_ros.count.histogram import BINS, common, histogram
+from soundloc_ros.count.mdl import shortest_description
+from soundloc_ros.count.restaurant import likeliest, sample
+from soundloc_ros.doa import wrap
+
+
+def by_dpmm(azimuths):
+    return likeliest(sample(azimuths, np.full(len(azimuths), np.radians(2)), np.random.default_rng(0)))
+
+
+def scattered(centres_deg, std_deg, rng, each=70, clutter=25):
+    around = np.repeat(centres_deg, each) + rng.normal(0, std_deg, each * len(centres_deg))
+    return wrap(np.radians([*around, *rng.uniform(-180, 180, clutter)]))
+
+
+def test_the_histogram_has_no_seam_and_lone_estimates_are_rare():
+    azimuths = np.radians([179.0, -179.0, 1.0, -1.0, 0.0, 90.0])
+    assert histogram(azimuths)[[0, BINS // 4, BINS // 2]].tolist() == [3, 1, 2]
+    assert common(azimuths).tolist() == [True] * 5 + [False]
+
+
+@pytest.mark.parametrize("count", [by_dpmm, shortest_description])
+@pytest.mark.parametrize(("centres", "std"), [([180], 2), ([45, 60], 2.5), ([45, 90, 180], 3), ([-100, 20], 6)])
+def test_clusters_of_unknown_spread_are_counted_among_clutter(count, centres, std):
+    found = count(scattered(centres, std, np.random.default_rng(1)))
+    assert len(found.azimuths) == len(centres)
+    errors = np.degrees(abs(wrap(found.azimuths[:, None] - np.radians(centres))))
+    assert errors.min(axis=0).max() < 2
+    assert np.mean(found.labels[:70] == errors[:, 0].argmin()) > 0.85
+    assert np.mean(found.labels[-25:] == CLUTTER) > 0.5
+
+
+@pytest.mark.parametrize("count", [by_dpmm, shortest_description])
+@pytest.mark.parametrize("clutter", [0, 1, 30])
+def test_clutter_alone_is_no_source(count, clutter):
+    found = count(scattered([], 1, np.random.default_rng(2), clutter=clutter))
+    assert len(found.azimuths) == 0
+    assert found.labels.tolist() == [CLUTTER] * clutter
+
+
+@settings(max_examples=15, derandomize=True, deadline=None)
+@given(st.floats(-np.pi, np.pi))
+def test_turning_the_estimates_turns_the_sources(turn):
+    found = by_dpmm(wrap(scattered([0, 100], 3, np.random.default_rng(3)) + turn))
+    assert np.sort(np.degrees(wrap(found.azimuths - turn))) == pytest.approx([0, 100], abs=2)
+
+
+def test_the_experiments_write_their_figures_and_find_talkers_that_take_turns(tmp_path):
+    pytest.importorskip("sklearn")
+    pytest.importorskip("matplotlib")
+    from soundloc_ros.lab.guo import reproduce
+    from soundloc_ros.lab.report import Report
+
+    rng = np.random.default_rng(4)
+    voices = [rng.standard_normal(48000) * np.repeat(rng.random(75) < 0.2, 640) for _ in range(4)]
+    reproduce(Report(tmp_path, "Guo"), voices, 2, 0)
+    assert {path.stem for path in tmp_path.glob("*.png")} == {"figure_4", "figure_5", "figure_6"}
+    assert len((tmp_path / "table_2.csv").read_text(encoding="utf-8").splitlines()) == 9
+    rows = list(csv.DictReader((tmp_path / "counts.csv").read_text(encoding="utf-8").splitlines()))
+    assert all(float(row["MAE (°)"]) < 3 for row in rows if row["Counter"] == "DPMM")
