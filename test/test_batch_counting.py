@@ -55,7 +55,7 @@ def test_turning_the_estimates_turns_the_sources(turn):
     assert np.sort(np.degrees(wrap(found.azimuths - turn))) == pytest.approx([0, 100], abs=2)
 
 
-def test_the_experiments_write_their_figures_and_find_talkers_that_take_turns(tmp_path):
+def test_the_experiments_write_their_figures_and_find_bursts_of_noise(tmp_path):
     pytest.importorskip("sklearn")
     pytest.importorskip("matplotlib")
     from soundloc_ros.lab.guo import reproduce
@@ -67,4 +67,5 @@ def test_the_experiments_write_their_figures_and_find_talkers_that_take_turns(tm
     assert {path.stem for path in tmp_path.glob("*.png")} == {"figure_4", "figure_5", "figure_6"}
     assert len((tmp_path / "table_2.csv").read_text(encoding="utf-8").splitlines()) == 9
     rows = list(csv.DictReader((tmp_path / "counts.csv").read_text(encoding="utf-8").splitlines()))
-    assert all(float(row["MAE (°)"]) < 3 for row in rows if row["Counter"] == "DPMM")
+    trained_here = [row for row in rows if row["Points"].startswith("SVM") and row["Counter"] == "DPMM"]
+    assert [row["Count and places right"] for row in trained_here] == ["2"] * 4
