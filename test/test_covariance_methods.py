@@ -89,6 +89,14 @@ def test_a_machine_is_background_unless_the_profile_is_steady():
         assert azimuths(block) == pytest.approx([-120], abs=3)
 
 
+def test_a_tone_is_not_learnt_away_under_the_steady_profile():
+    tone = np.sin(2 * np.pi * 2510 * np.arange(12 * RATE) / RATE)
+    options = settings("mcmc", mcmc__profile="steady", localizer__low_hz=2300, localizer__high_hz=2700)
+    last = locate(heard([Source(tone, 40, distance=0.7)]), HEAD, rate=RATE, settings=options)[-1]
+    assert azimuths(last) == pytest.approx([40], abs=6)
+    assert last.doas["frequency"] == pytest.approx([2510], abs=30)
+
+
 def test_each_frequency_keeps_its_own_count_and_directions():
     frequencies = np.fft.rfftfreq(RATE, 1 / RATE)
     low, high = (np.fft.irfft(np.fft.rfft(noise(1)) * (abs(frequencies - hz) < 200)) for hz in (1500, 3000))

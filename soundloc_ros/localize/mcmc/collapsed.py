@@ -136,7 +136,7 @@ def default_nu0(mics: int) -> float:
     return mics + 16.0
 
 
-def relearnt(shared: np.ndarray, surprise: np.ndarray, room: np.ndarray, rate: float = 1.0) -> np.ndarray:
+def relearnt(shared: np.ndarray, surprise: np.ndarray, room: np.ndarray, rate: np.ndarray | float = 1.0) -> np.ndarray:
     """A step towards the most likely K0: the harmonic mean of eq. 18, with K0⁻¹ + surprise in the place of K_j⁻¹.
 
     A share comes from the typical `room`, as eta's does in eq. 17. `rate` is the weight of the blocks that surprised.

@@ -50,7 +50,7 @@ def sample_posterior(
     moves: int = 2000,
     settings: Settings | None = None,
 ) -> Posterior:
-    """Sample the hierarchical model over all blocks of a file, a bag, or (samples, channels) at `rate` Hz.
+    """Sample the hierarchical model over all blocks of an audio file, or of (samples, channels) at `rate` Hz.
 
     Steady sounds are sources here, as in the paper. Of the settings, `mcmc.max_sources`, `nu0` and `seed` apply.
     """

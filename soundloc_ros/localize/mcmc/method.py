@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from soundloc_ros.arrays.grid import Grid
 from soundloc_ros.arrays.mic_array import MicArray
@@ -25,6 +26,7 @@ from soundloc_ros.settings import Settings
 _RATE = 1 / 20  # each block's weight in K0 and nu0: the paper's J
 _REVERBERANT_SHARE = 0.3  # of the power above the background, a priori
 _LEAST_NOVELTY = 0.2
+_NEARBY_BINS, _TONAL_ABOVE = 8, 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,32 +69,52 @@ class Mcmc(Method):
 
     def _candidates(self, covariance: np.ndarray) -> np.ndarray:
         self._background.update(covariance)
-        steady = self.settings.mcmc.profile == "steady"
-        novelty = 1.0 * (power_of(covariance) > SILENT) if steady else self._background.novelty(covariance)
+        power = power_of(covariance)
+        if self.settings.mcmc.profile == "steady":
+            # A tone's few bins must weigh as much as a hiss in all the others. Its echoes never change, so learning
+            # from it would make it part of the room.
+            tonality = _prominence(power) / _TONAL_ABOVE
+            novelty, weights, rates = 1.0 * (power > SILENT), tonality.clip(1, 10) / 2, _RATE * (tonality < 1)
+        else:
+            novelty, weights = self._background.novelty(covariance), self._background.freshness
+            rates = np.full(len(power), _RATE)
         bins = np.flatnonzero(self.in_band & (novelty > _LEAST_NOVELTY))
         sampler = CollapsedSampler(self._grid, self._steering[bins], self._frames, self._counts)
-        estimates = self._sample(sampler, bins, covariance[bins, None], novelty[bins, None, None])
-        frequencies, freshness = self.frequencies[bins], self._background.freshness[bins]
-        sources = sources_by_frequency(estimates, sampler, covariance[bins], frequencies, freshness)
-        self.latest = Frequencies(frequencies, estimates.count_chances, sources)
+        estimates = self._sample(sampler, bins, covariance[bins, None], novelty[bins], rates[bins])
+        sources = sources_by_frequency(estimates, sampler, covariance[bins], self.frequencies[bins], weights[bins])
+        self.latest = Frequencies(self.frequencies[bins], estimates.count_chances, sources)
         return merged(sources, self.settings.mcmc.merge_hz) if self.settings.mcmc.merge_hz else sources
 
     def _sample(
-        self, sampler: CollapsedSampler, bins: np.ndarray, covariance: np.ndarray, novelty: np.ndarray
+        self,
+        sampler: CollapsedSampler,
+        bins: np.ndarray,
+        covariance: np.ndarray,
+        novelty: np.ndarray,
+        rates: np.ndarray,
     ) -> Estimates:
         """Run these bins' chains, and learn from where they end."""
-        share = _REVERBERANT_SHARE * novelty / (_REVERBERANT_SHARE * novelty + 1 - novelty)
+        share = (_REVERBERANT_SHARE * novelty / (_REVERBERANT_SHARE * novelty + 1 - novelty))[:, None, None]
         shared = share * self._reverberation[bins] + (1 - share) * normalized(self._background.covariance[bins])
         nu0, state = self._nu0[bins], sampler.start(covariance, shared, self._rng)
         points = sampler.advance(state, covariance, shared, nu0, self.settings.mcmc.moves, self._rng).settled[:, 0]
 
         surprise = share * sampler.surprise(state, covariance, shared, nu0)[:, 0]
-        self._reverberation[bins] = relearnt(self._reverberation[bins], surprise, self._room[bins], _RATE)
+        self._reverberation[bins] = relearnt(
+            self._reverberation[bins], surprise, self._room[bins], rates[:, None, None]
+        )
         if not self.settings.mcmc.nu0:
-            self._nu0_likelihood[bins] *= 1 - _RATE
-            self._nu0_likelihood[bins] += sampler.nu0_likelihood(state, covariance, shared)
-            self._nu0[bins] = draw_nu0(self._nu0_likelihood[bins], self.array.mics, self._rng)
+            remembered = self._nu0_likelihood[bins]  # a running mean, which stands for J blocks
+            remembered += rates[:, None] * (sampler.nu0_likelihood(state, covariance, shared) - remembered)
+            self._nu0_likelihood[bins] = remembered
+            self._nu0[bins] = draw_nu0(remembered / _RATE, self.array.mics, self._rng)
         return Estimates.of(points, self._grid.directions)
+
+
+def _prominence(power: np.ndarray) -> np.ndarray:
+    """(bins,): each bin's power over the median of those around it."""
+    nearby = np.median(sliding_window_view(np.pad(power, _NEARBY_BINS, "reflect"), 2 * _NEARBY_BINS + 1), axis=1)
+    return power / np.maximum(nearby, SILENT)
 
 
 def search_grid(array: MicArray) -> Grid:
