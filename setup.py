@@ -3,7 +3,7 @@
 from setuptools import find_packages, setup
 
 EXTRAS = {
-    "bags": ["rosbags>=0.10"],
+    "bags": ["rosbags>=0.11"],
     "live": ["sounddevice>=0.4.6"],
     "sofa": ["h5py>=3.6"],
     "plot": ["matplotlib>=3.5"],

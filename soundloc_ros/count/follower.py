@@ -5,7 +5,7 @@ import numpy as np
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.count import presence
 from soundloc_ros.count.history import MEMORIES, remember
-from soundloc_ros.count.tracks import SLOTS, SWEEPS, TRACK, T, assign, correct, predict, tidy
+from soundloc_ros.count.tracks import SLOTS, SWEEPS, TRACK, assign, correct, predict, tidy
 
 
 class Follower:
@@ -20,9 +20,9 @@ class Follower:
     def step(self, candidates: np.ndarray, seconds: float) -> tuple[np.ndarray, np.ndarray]:
         """Returns the slots of the tracks that could be sounding, and the features of each one's presence."""
         self._listened += seconds
-        predict(self.tracks, seconds, T)
-        shares = assign(self.tracks, candidates, self._rng.random((SWEEPS, len(candidates))), T)
+        predict(self.tracks, seconds)
+        shares = assign(self.tracks, candidates, self._rng.random((SWEEPS, len(candidates))))
         remember(self.tracks, candidates, shares, seconds, self.totals, self._together)
         correct(self.tracks, candidates, shares)
-        tidy(self.tracks, T)
+        tidy(self.tracks)
         return presence.describe(self.tracks, self.totals, self._together, *self._geometry, self._listened)

@@ -11,13 +11,15 @@ from tqdm import tqdm
 
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.count.follower import Follower
+from soundloc_ros.count.history import MEDIUM
 from soundloc_ros.doa import angles, unit_vectors, wrap
 from soundloc_ros.errors import InputError
 from soundloc_ros.extras import needs
 from soundloc_ros.framing import RATE
-from soundloc_ros.lab.examples import STEP, Example
+from soundloc_ros.lab.examples import Example, Truth
 from soundloc_ros.localize.bayes.lanes import LANES
 from soundloc_ros.localize.bayes.merge import EXACT_DEG, NEAR_DEG, merge
+from soundloc_ros.localize.bayes.noise import NoisePrior
 from soundloc_ros.localize.bayes.votes import Voter
 from soundloc_ros.localize.methods import METHODS
 from soundloc_ros.network import KIND, Network
@@ -30,8 +32,7 @@ with needs("lab"):
 
 FRAMING = METHODS["bayes"].framing
 _FREQUENCIES = np.array(FRAMING.frequencies)
-_STEPS_PER_BLOCK = round(FRAMING.block_seconds / STEP)
-_MOST_VOTES = 2_000_000
+_MOST_VOTES = 3_000_000
 _FOUND_WITHIN = np.radians(9)
 _HELD_SECONDS = 0.8  # a source may still be reported for this long after its last sound
 
@@ -41,35 +42,22 @@ class Heard:
     """An example's votes and truth, without its audio."""
 
     array: MicArray
-    directions: np.ndarray  # (blocks, sources, 3), folded
-    sounding: np.ndarray  # (blocks, sources): for what share of the block
+    truth: Truth
     votes: np.ndarray
     features: np.ndarray  # float16, since there are millions
 
     @classmethod
-    def of(cls, example: Example, voter: Voter | None = None) -> "Heard":
-        array, size = example.array, FRAMING.block_frames
-        spectra = Stft(FRAMING, RATE, array.mics).process(example.audio).values
-        count = min(len(spectra) // size, len(example.sounding) // _STEPS_PER_BLOCK)
-        blocks = spectra[: count * size].reshape(count, size, *spectra.shape[1:])
-        voter = voter or Voter(array, _FREQUENCIES)
-        votes, features = voter.process(blocks, np.ones(len(_FREQUENCIES) // LANES, bool))
-        directions = array.fold.apply(example.directions[_STEPS_PER_BLOCK // 2 :: _STEPS_PER_BLOCK][:count])
-        sounding = example.sounding[: count * _STEPS_PER_BLOCK].reshape(
-            count, _STEPS_PER_BLOCK, example.sounding.shape[1]
-        )
-        return cls(array, directions, sounding.mean(axis=1), votes.copy(), features.astype(np.float16))
-
-    def lately(self, seconds: float) -> np.ndarray:
-        """(blocks, sources): for how many of the last seconds each source sounded."""
-        blocks = round(seconds / FRAMING.block_seconds)
-        running = np.cumsum(np.pad(self.sounding, ((blocks, 0), (0, 0))), axis=0)
-        return (running[blocks:] - running[:-blocks]).round(6) * FRAMING.block_seconds
+    def of(cls, example: Example, prior: NoisePrior | None = None) -> "Heard":
+        array, truth, size = example.array, example.truth(), FRAMING.block_frames
+        spectra = Stft(FRAMING, RATE, array.mics).process(example.audio).values[: len(truth.sounding) * size]
+        blocks = spectra.reshape(-1, size, *spectra.shape[1:])
+        votes, features = Voter(array, _FREQUENCIES, prior).process(blocks, np.ones(len(_FREQUENCIES) // LANES, bool))
+        return cls(array, truth, votes.copy(), features.astype(np.float16))
 
     def candidates(self, selector: Network) -> list[np.ndarray]:
         chances = selector.predict(self.features.astype(np.float32))
         zones = _FREQUENCIES.reshape(-1, LANES).mean(axis=1)
-        return merge(self.votes, chances, len(self.sounding), zones, FRAMING.block_frames)
+        return merge(self.votes, chances, len(self.truth.sounding), zones, FRAMING.block_frames)
 
 
 def train(examples: Iterable[Example], path: Path, overwrite: bool = False) -> None:
@@ -90,12 +78,12 @@ def fit_selector(heard: list[Heard]) -> Network:
 def vote_errors(heard: Heard) -> np.ndarray:
     """(votes,): from each to the nearest source that sounded just then, in what the array can measure."""
     votes, fold = heard.votes, heard.array.fold
-    offsets = unit_vectors(votes["azimuth"], votes["elevation"])[:, None] - heard.directions[votes["block"]]
+    offsets = unit_vectors(votes["azimuth"], votes["elevation"])[:, None] - heard.truth.directions[votes["block"]]
     if fold.dimensions > 1:  # Near a line's end, a small change of projection is still a large change of angle.
         offsets = fold.measurable(offsets)
     if fold.dimensions == 3:
         offsets[..., 2] *= 0.6
-    silent = heard.lately(0.3)[votes["block"]] == 0
+    silent = heard.truth.lately(0.3)[votes["block"]] == 0
     return (np.linalg.norm(offsets, axis=-1) + np.pi * silent).min(axis=1, initial=np.pi)
 
 
@@ -108,15 +96,15 @@ def fit_judge(heard: list[Heard], selector: Network) -> Network:
 def track_rows(heard: Heard, candidates: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Each track's features in each block, and whether it should then be reported. Where either is right, no row."""
     follower, rows, labels = Follower(heard.array), [], []
-    due, may_be_held = heard.lately(0.3) >= 0.06, heard.lately(_HELD_SECONDS + FRAMING.block_seconds) > 0
-    azimuths, elevations = angles(heard.directions)
+    due, may_be_held = heard.truth.lately(0.3) >= 0.06, heard.truth.lately(_HELD_SECONDS + FRAMING.block_seconds) > 0
+    azimuths, elevations = angles(heard.truth.directions)
     for block, doas in enumerate(candidates):
         slots, features = follower.step(doas, FRAMING.block_seconds)
         tracks = follower.tracks[slots]
         apart = abs(wrap(tracks["azimuth"][:, None] - azimuths[block])) * np.cos(elevations[block]).clip(min=0.5)
         fits = (apart < _FOUND_WITHIN) & (abs(tracks["elevation"][:, None] - elevations[block]) < np.radians(35))
         # Of two tracks on one source, the better supported is the source and the other a ghost.
-        worth = fits * may_be_held[block] * (tracks["support"][:, 3:4] + 1e-6) * (1 - apart)
+        worth = fits * may_be_held[block] * (tracks["support"][:, MEDIUM, None] + 1e-6) * (1 - apart)
         label, certain = np.zeros(len(slots), bool), np.ones(len(slots), bool)
         for track, source in zip(*linear_sum_assignment(worth, maximize=True), strict=True):
             if worth[track, source] > 0:

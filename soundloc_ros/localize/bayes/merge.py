@@ -13,25 +13,14 @@ NEAR_DEG, EXACT_DEG = 7.0, 2.5
 MOST_CANDIDATES = 12
 _LEAST_CHANCE, _LEAST_SUPPORT = 0.03, 0.12
 _REACH = 2.2  # standard deviations
-_VOTE_FLOOR = (math.radians(3.0) ** 2, math.radians(5.0) ** 2)  # variances that curvature does not show
-_SHARED_FLOOR = (math.radians(1.2) ** 2, math.radians(2.5) ** 2)  # and those that no number of votes removes
+# Variances in azimuth and elevation. Curvature does not show how one vote strays, nor the errors that all votes share.
+_STRAY = (math.radians(3.0) ** 2, math.radians(5.0) ** 2)
+_SHARPEST = (math.radians(1.9) ** 2, math.radians(2.5) ** 2)
+_SHARED = (math.radians(1.2) ** 2, math.radians(2.5) ** 2)
 
 _POOL = np.dtype(
-    [
-        (name, float)
-        for name in [
-            "azimuth",
-            "elevation",
-            "azimuth_weight",
-            "elevation_weight",
-            "azimuth_spread",
-            "elevation_spread",
-            "support",
-            "doubt",
-            "power",
-            "frequency",
-        ]
-    ]
+    [(f"{axis}{part}", float) for axis in ("azimuth", "elevation") for part in ("", "_weight", "_variance")]
+    + [(name, float) for name in ("support", "confidence", "power", "frequency")]
 )
 
 
@@ -57,6 +46,7 @@ def _merge(
     candidates: np.ndarray,
     counts: np.ndarray,
 ) -> None:
+    """`order` runs through each block's votes, the most exact first, so that those open the pools."""
     opened = 0
     for rank, index in enumerate(order):
         vote = votes[index]
@@ -80,9 +70,9 @@ def _nearest(pools: np.ndarray, opened: int, vote: Record) -> int:
     nearest, least = opened, _REACH**2
     for index in range(opened):
         pool = pools[index]
-        distance = turn(pool.azimuth, vote.azimuth) ** 2 / (vote.azimuth_variance + _VOTE_FLOOR[0])
+        distance = turn(pool.azimuth, vote.azimuth) ** 2 / (vote.azimuth_variance + _STRAY[0])
         distance += (vote.elevation - pool.elevation) ** 2 / (
-            vote.elevation_variance + pool.elevation_spread + _VOTE_FLOOR[1]
+            vote.elevation_variance + pool.elevation_variance + _STRAY[1]
         )
         if distance < least:
             nearest, least = index, distance
@@ -92,24 +82,23 @@ def _nearest(pools: np.ndarray, opened: int, vote: Record) -> int:
 @kernel
 def _open(pool: Record, vote: Record) -> None:
     pool.azimuth, pool.elevation = vote.azimuth, vote.elevation
-    pool.azimuth_spread, pool.elevation_spread = vote.azimuth_variance, vote.elevation_variance
-    pool.azimuth_weight = pool.elevation_weight = pool.support = pool.power = pool.frequency = 0.0
-    pool.doubt = 1.0
+    pool.azimuth_variance, pool.elevation_variance = vote.azimuth_variance, vote.elevation_variance
+    pool.azimuth_weight = pool.elevation_weight = pool.support = pool.confidence = pool.power = pool.frequency = 0.0
 
 
 @kernel
 def _add(pool: Record, vote: Record, near: float, exact: float, frequency: float) -> None:
-    trust = exact * exact + 0.02 * near
-    azimuth_weight = trust / (vote.azimuth_variance + _SHARED_FLOOR[0])
-    elevation_weight = trust / (vote.elevation_variance + _SHARED_FLOOR[1])
+    trust = exact**1.25 + 0.02 * near
+    azimuth_weight = trust / (vote.azimuth_variance + _SHARPEST[0])
+    elevation_weight = trust / (vote.elevation_variance + _SHARPEST[1])
     pool.azimuth_weight += azimuth_weight
     pool.elevation_weight += elevation_weight
     pool.azimuth += turn(pool.azimuth, vote.azimuth) * azimuth_weight / pool.azimuth_weight
     pool.elevation += (vote.elevation - pool.elevation) * elevation_weight / pool.elevation_weight
-    pool.azimuth_spread = min(pool.azimuth_spread, vote.azimuth_variance)
-    pool.elevation_spread = min(pool.elevation_spread, vote.elevation_variance)
+    pool.azimuth_variance = min(pool.azimuth_variance, vote.azimuth_variance)
+    pool.elevation_variance = min(pool.elevation_variance, vote.elevation_variance)
     pool.support += near
-    pool.doubt = min(pool.doubt, 1 - near)
+    pool.confidence = max(pool.confidence, near)
     pool.power += near * vote.power
     pool.frequency += near * frequency
 
@@ -117,16 +106,16 @@ def _add(pool: Record, vote: Record, near: float, exact: float, frequency: float
 @kernel
 def _close(pool: Record, frames: int, candidate: Record) -> None:
     candidate.azimuth, candidate.elevation = turn(0.0, pool.azimuth), pool.elevation
-    candidate.azimuth_std = _deviation(pool.azimuth_weight, pool.azimuth_spread, _VOTE_FLOOR[0], _SHARED_FLOOR[0])
-    candidate.elevation_std = _deviation(pool.elevation_weight, pool.elevation_spread, _VOTE_FLOOR[1], _SHARED_FLOOR[1])
-    candidate.confidence, candidate.support = 1 - pool.doubt, pool.support
+    candidate.azimuth_std = _deviation(pool.azimuth_weight, pool.azimuth_variance, _STRAY[0], _SHARED[0])
+    candidate.elevation_std = _deviation(pool.elevation_weight, pool.elevation_variance, _STRAY[1], _SHARED[1])
+    candidate.confidence, candidate.support = pool.confidence, pool.support
     candidate.level = 10 * math.log10(pool.power / frames + 1e-30)
     candidate.frequency = pool.frequency / pool.support
 
 
 @kernel
-def _deviation(weight: float, best_variance: float, vote_floor: float, shared_floor: float) -> float:
+def _deviation(weight: float, best_variance: float, stray: float, shared: float) -> float:
     """No worse than the best vote's, and no better than the errors that all votes share."""
     if best_variance >= UNRESOLVED**2:
         return UNRESOLVED
-    return math.sqrt(1 / (weight + 1 / (best_variance + vote_floor)) + shared_floor + 0.2 * best_variance)
+    return math.sqrt(1 / (weight + 1 / (best_variance + stray)) + shared + 0.2 * best_variance)

@@ -4,9 +4,10 @@ import numpy as np
 
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.errors import InputError
+from soundloc_ros.localize.bayes.features import FEATURES
 from soundloc_ros.localize.bayes.lanes import LANES
 from soundloc_ros.localize.bayes.merge import merge
-from soundloc_ros.localize.bayes.votes import FEATURES, Voter
+from soundloc_ros.localize.bayes.votes import Voter
 from soundloc_ros.localize.method import Method
 from soundloc_ros.network import Network
 from soundloc_ros.settings import Settings
@@ -20,8 +21,8 @@ class Bayes(Method):
         self._zone_frequencies = self.frequencies.reshape(-1, LANES).mean(axis=1)
 
     def process(self, blocks: np.ndarray) -> list[np.ndarray]:
-        wanted = self.in_band.reshape(-1, LANES).sum(axis=1) >= LANES // 2
-        votes, features = self._voter.process(blocks, wanted)
+        bins_in_band = self.in_band.reshape(-1, LANES).sum(axis=1)
+        votes, features = self._voter.process(blocks, bins_in_band > bins_in_band.max() / 2)
         chances = self._selector.predict(features)
         return merge(votes, chances, len(blocks), self._zone_frequencies, self.framing.block_frames)
 
@@ -29,7 +30,7 @@ class Bayes(Method):
         self._voter.interrupt()
 
     def noise(self) -> np.ndarray:
-        return self._voter.noise.covariance()
+        return self._voter.background()
 
     def set_noise(self, covariance: np.ndarray) -> None:
         if covariance.shape != (len(self.frequencies), self.array.mics, self.array.mics):

@@ -22,11 +22,12 @@ class NoisePrior(NamedTuple):
 
     background_memory: float = 1 - 1 / 240
     floor_rise: float = 1.02  # 7 dB/s: how fast a new steady noise is accepted as background
-    tail_rate: float = 0.12
-    tail_share: float = 0.3
-    diffuse_share: float = 0.1
-    white_share: float = 0.003
+    tail_rate: float = 0.2
     background_share: float = 1.0
+    tail_share: float = 0.15
+    diffuse_share: float = 0.25  # of the recent power, like the next
+    white_share: float = 0.003
+    mismatch_share: float = 0.01  # of the present power: the part of a source that its steering vector misses
 
 
 class Noise(NamedTuple):
@@ -100,7 +101,9 @@ def factor(noise: Noise, zone: int, level_now: np.ndarray) -> None:
     # A background that rests on few frames is drawn towards the diffuse field.
     doubt = background * mics / (load(levels, (zone, FRAMES)) + mics)
     diffuse = tail * prior.diffuse_share + doubt
-    white = (background + tail) * prior.white_share + 0.05 * doubt + 1e-6 * load(level_now, (zone,)) + TINY
+    white = (
+        (background + tail) * prior.white_share + 0.05 * doubt + prior.mismatch_share * load(level_now, (zone,)) + TINY
+    )
     for row in range(mics):
         for column in range(row + 1):
             at = (zone, row, column)

@@ -1,18 +1,27 @@
 """Score directions for one zone of one frame, and find the best.
 
-With the noise covariance integrated out and the source at its best fit, a direction's log likelihood in one bin is
-proportional to -log(1 - |a'Wz|^2 / (a'Wa (nu0 + z'Wz))), where W is the inverse of K0. The product of these brackets
-over a zone's bins is the `misfit`: it orders directions as the likelihood does, with no logarithm.
+Asano's noise covariance (eq. 10) integrates out in closed form. With W the inverse of K0 and the source at its
+posterior mean (eqs. 8-9), a direction's log likelihood in one bin is proportional to
+
+    -log(1 - |a'Wz|^2 / ((a'Wa + 1 / phi0) (nu0 + z'Wz))),  with nu0 the number of microphones.
+
+The product of these brackets over a zone's bins is the `misfit`. It orders directions with no logarithm.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from soundloc_ros.jit import inner_kernel
-from soundloc_ros.localize.bayes.lanes import as_complex, conjugate, load, power, product, real, root, store
+from soundloc_ros.localize.bayes.frames import NOW
+from soundloc_ros.localize.bayes.lanes import LANES, as_complex, conjugate, load, power, product, real, root, store
+from soundloc_ros.localize.bayes.noise import TINY
 from soundloc_ros.localize.bayes.steering import Steering
 
+STANDS_OUT = 0.48  # an attainable score that the noise alone seldom reaches
+# phi0 over the bin's power. With no bound, a huge source beside a fan's null explains any talker near that fan.
+_SOURCE_PRIOR = 1.5
 _MANIFOLD_ERROR = 1.05  # no direction explains more of the power than one over this
 _SAME_LOBE = 1.2  # rad rms of phase
 
@@ -34,36 +43,46 @@ def _whitened(whitener: np.ndarray, zone: int, row: int, vectors: np.ndarray, in
 
 
 @inner_kernel
-def whiten(
-    whitener: np.ndarray, zone: int, frames: np.ndarray, slot: int, probes: np.ndarray, probe: int, nu: float
-) -> Any:
-    """Make `probes[zone, probe]` of a frame: whitened, and scaled by the score's denominator. Returns z'Wz."""
-    mics, level = frames.shape[2], real(0)
+def whiten(whitener: np.ndarray, zone: int, frames: np.ndarray, slot: int, probes: np.ndarray, probe: int) -> float:
+    """Make `probes[zone, probe]` of a frame: whitened, scaled by the root of nu0 + z'Wz, and followed by 1 / phi0.
+
+    Returns the score of a direction that explained all of it.
+    """
+    mics, level, loudness = frames.shape[2], real(0), real(TINY)
     for row in range(mics):
         element = _whitened(whitener, zone, row, frames, slot)
         store(probes, (zone, probe, row), element)
         level += power(element)
-    scale = 1 / root(nu + _MANIFOLD_ERROR * level)
+        loudness += power(load(frames, (zone, slot, row)))
+    scale = 1 / root(mics + _MANIFOLD_ERROR * level)
     for row in range(mics):
         store(probes, (zone, probe, row), load(probes, (zone, probe, row)) * scale)
-    return level
+    store(probes, (zone, probe, mics), as_complex(mics / _SOURCE_PRIOR / loudness))
+    return score(product(1 - level * scale * scale))
 
 
 @inner_kernel
 def beam(whitener: np.ndarray, vectors: np.ndarray, probes: np.ndarray, zone: int, probe: int, point: int) -> Any:
-    """a'Wz and a'Wa, the first scaled as the probe is."""
-    output, gain = as_complex(0), real(0)
-    for row in range(vectors.shape[2]):
+    """a'Wz, scaled as the probe is, and the source's posterior precision a'Wa + 1 / phi0."""
+    mics = vectors.shape[2]
+    output, precision = as_complex(0), real(load(probes, (zone, probe, mics)))
+    for row in range(mics):
         element = _whitened(whitener, zone, row, vectors, point)
         output += conjugate(element) * load(probes, (zone, probe, row))
-        gain += power(element)
-    return output, gain
+        precision += power(element)
+    return output, precision
 
 
 @inner_kernel
 def misfit(whitener: np.ndarray, vectors: np.ndarray, probes: np.ndarray, zone: int, probe: int, point: int) -> float:
-    output, gain = beam(whitener, vectors, probes, zone, probe, point)
-    return product(1 - power(output) / (gain + 1e-30))
+    output, precision = beam(whitener, vectors, probes, zone, probe, point)
+    return product(1 - power(output) / precision)
+
+
+@inner_kernel
+def score(zone_misfit: float) -> float:
+    """The mean bin's."""
+    return -math.log(zone_misfit) / LANES
 
 
 @inner_kernel
@@ -73,7 +92,7 @@ def find_peak(steering: Steering, whitener: np.ndarray, probes: np.ndarray, zone
     misfits[count:] = -1
     start, typical = 0, 0.0
     for point in range(count):
-        misfits[point] = misfit(whitener, vectors, probes, zone, 0, point)
+        misfits[point] = misfit(whitener, vectors, probes, zone, NOW, point)
         typical += misfits[point] / count
         if misfits[point] < misfits[start]:
             start = point
@@ -110,7 +129,7 @@ def _climb(
     while failures < 4:
         beside = neighbours[point, move // 2, move % 2]
         if misfits[beside] < 0:
-            misfits[beside] = misfit(whitener, vectors, probes, zone, 0, beside)
+            misfits[beside] = misfit(whitener, vectors, probes, zone, NOW, beside)
         if misfits[beside] < misfits[point]:
             point, failures = beside, 0
         else:

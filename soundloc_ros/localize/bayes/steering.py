@@ -9,7 +9,7 @@ from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.jit import kernel
 from soundloc_ros.localize.bayes import lanes
 
-_COARSE_PHASE = 0.75  # rad rms: the most by which a direction may differ from its nearest coarse one
+_COARSE_PHASE = 0.6  # rad rms: the most by which a direction may differ from its nearest coarse one
 _FEWEST_COARSE = 8
 
 
@@ -21,6 +21,7 @@ class Steering(NamedTuple):
     steps: np.ndarray
     coarse: np.ndarray  # (zones,): how many of the first points cover the zone's main lobe
     sharpness: np.ndarray  # (zones,): rms phase across the microphones for each radian turned
+    evenness: np.ndarray  # (zones,): 1 if no microphone is ever shadowed, and near 0 on a head in the treble
     dimensions: int
 
     @classmethod
@@ -43,7 +44,8 @@ class Steering(NamedTuple):
         change = (1 - abs((here * there.conj()).mean(axis=-1)) ** 2).clip(1e-9).sum(axis=1)
         sharpness = np.sqrt(change / ((places[order[sample]] - places[order[beside]]) ** 2).sum())
         coarse = (radii * sharpness[:, None] > _COARSE_PHASE).sum(axis=1).clip(min(_FEWEST_COARSE, len(order)))
-        return cls(vectors, directions, places[order], neighbours, steps, coarse, sharpness, fold.dimensions)
+        evenness = 1 / (1 + (abs(here) ** 2).var(axis=1).mean(axis=1) / 0.01)
+        return cls(vectors, directions, places[order], neighbours, steps, coarse, sharpness, evenness, fold.dimensions)
 
 
 @kernel

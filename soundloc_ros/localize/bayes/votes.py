@@ -1,89 +1,52 @@
-"""Each zone that stands out of the noise votes for a direction, and gives the features by which to judge its vote."""
+"""Each zone of eight bins that stands out of the noise votes for a direction."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.doa import UNRESOLVED
 from soundloc_ros.jit import Record, inner_kernel
-from soundloc_ros.localize.bayes import lanes
-from soundloc_ros.localize.bayes.lanes import (
-    LANES,
-    conjugate,
-    imaginary,
-    load,
-    next_lane,
-    power,
-    product,
-    real,
-    store,
-    total,
-)
-from soundloc_ros.localize.bayes.noise import BACKGROUND, FRAMES, TAIL, TINY, Noise, NoisePrior, factor, learn
-from soundloc_ros.localize.bayes.search import Peak, beam, find_peak, misfit, whiten
+from soundloc_ros.localize.bayes.features import FEATURES, SETTLED_FRAMES, describe
+from soundloc_ros.localize.bayes.frames import BEFORE, IN_ALL, LATE, NOW, UNBROKEN, Frames, slot, take
+from soundloc_ros.localize.bayes.gains import Gains, balance
+from soundloc_ros.localize.bayes.noise import Noise, NoisePrior, factor, learn
+from soundloc_ros.localize.bayes.search import STANDS_OUT, find_peak, whiten
 from soundloc_ros.localize.bayes.steering import Steering
 
 VOTE = np.dtype(
     [("block", np.int32), ("zone", np.int32)]
     + [(name, float) for name in ("azimuth", "elevation", "azimuth_variance", "elevation_variance", "power")]
 )
-FEATURES = 34
-_HISTORY = 8  # frames
-_LATE = 2  # the newest frame that shares no sample with the present one
-_NOW, _BEFORE = 0, 1  # probes
-
-
-class Tuning(NamedTuple):
-    nu: float = 1.0
-    gate: float = 0.6
-    most: int = 22
-
-
-class _Memory(NamedTuple):
-    frames: np.ndarray  # (zones, _HISTORY, mics) complex lanes, a ring
-    powers: np.ndarray  # (zones, _HISTORY), the same ring
-    level: np.ndarray  # (zones,) real lanes: the present frame's power at the mean microphone
-    probes: np.ndarray  # (zones, 2, mics) complex lanes
-    attainable: np.ndarray  # (zones,): the present frame's score if one direction explained all of it
-    usual: np.ndarray  # (zones,): its running mean
-    misfits: np.ndarray  # (points,)
-    heard: np.ndarray  # (2,): frames since the last interruption, and since the start
+_WIDEST_VARIANCE = 0.3
 
 
 class Voter:
-    def __init__(
-        self, array: MicArray, frequencies: np.ndarray, prior: NoisePrior | None = None, tuning: Tuning | None = None
-    ) -> None:
-        self.steering = Steering.of(array, frequencies)
-        self.noise = Noise.unlearnt(array.diffuse_covariance(frequencies), prior or NoisePrior())
-        self.tuning = tuning or Tuning()
-        zones, points = self.steering.vectors.shape[:2]
-        self._memory = _Memory(
-            lanes.zeros(zones, _HISTORY, array.mics, 2),
-            np.zeros((zones, _HISTORY)),
-            lanes.zeros(zones),
-            lanes.zeros(zones, 2, array.mics, 2),
-            np.zeros(zones),
-            np.zeros(zones),
-            np.zeros(points),
-            np.zeros(2, np.int64),
-        )
+    def __init__(self, array: MicArray, frequencies: np.ndarray, prior: NoisePrior | None = None) -> None:
+        self._steering = Steering.of(array, frequencies)
+        self._noise = Noise.unlearnt(array.diffuse_covariance(frequencies), prior or NoisePrior())
+        self._gains = Gains.equal(array.mics)
+        self._frames = Frames.empty(len(self._steering.vectors), array.mics)
+        self._misfits = np.zeros(len(self._steering.directions))
 
     def process(self, blocks: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(blocks, frames, mics, bins) and the (zones,) that may vote, to (votes,) of VOTE and (votes, FEATURES)."""
         most = blocks.shape[0] * blocks.shape[1] * len(wanted)
         votes, features = np.empty(most, VOTE), np.empty((most, FEATURES), np.float32)
-        count = _vote(blocks, wanted, self.steering, self.noise, self._memory, votes, features, self.tuning)
+        state = self._steering, self._noise, self._gains, self._frames, self._misfits
+        count = _vote(blocks, wanted, *state, votes, features)
         return votes[:count], features[:count]
 
-    def start_from(self, covariance: np.ndarray) -> None:
-        self.noise.start_from(covariance)
-        self._memory.usual[:], self._memory.heard[1] = 0.4, 80
-
     def interrupt(self) -> None:
-        self._memory.heard[0] = 0
+        self._frames.counts[UNBROKEN] = 0
+
+    def background(self) -> np.ndarray:
+        """(bins, mics, mics), as the microphones gave it."""
+        return self._noise.covariance() / np.outer(self._gains.corrections, self._gains.corrections)
+
+    def start_from(self, background: np.ndarray) -> None:
+        self._noise.start_from(background * np.outer(self._gains.corrections, self._gains.corrections))
+        self._frames.usual[:], self._frames.counts[IN_ALL] = 0.7 * STANDS_OUT, SETTLED_FRAMES
 
 
 @inner_kernel
@@ -92,69 +55,55 @@ def _vote(
     wanted: np.ndarray,
     steering: Steering,
     noise: Noise,
-    memory: _Memory,
+    gains: Gains,
+    frames: Frames,
+    misfits: np.ndarray,
     votes: np.ndarray,
     features: np.ndarray,
-    tuning: Tuning,
 ) -> int:
-    count, zones, mics = 0, len(wanted), blocks.shape[2]
-    nu = tuning.nu * mics
+    count = 0
     for block in range(blocks.shape[0]):
         for frame in range(blocks.shape[1]):
-            now = memory.heard[0] % _HISTORY
-            if not _take(blocks[block, frame], memory, now):
-                memory.heard[0] = 0  # digital silence says nothing of the room
+            take(frames, blocks[block, frame], gains.corrections)
+            if frames.counts[UNBROKEN] <= LATE + 1:  # nothing to learn from yet, since the first frame is half empty
                 continue
-            memory.heard[0] += 1
-            if memory.heard[0] <= _LATE + 1:  # the first frame is half empty
-                continue
-            memory.heard[1] += 1
-            for zone in range(zones):
-                memory.attainable[zone] = 0
-                if memory.powers[zone, now] > 0:
-                    learn(noise, zone, memory.frames, (now - _LATE) % _HISTORY, memory.level)
-                    factor(noise, zone, memory.level)
-                    level = whiten(noise.whitener, zone, memory.frames, now, memory.probes, _NOW, nu)
-                    memory.attainable[zone] = -math.log(product(1 - level / (nu + 1.05 * level))) / LANES
-                    memory.usual[zone] += (memory.attainable[zone] - memory.usual[zone]) / min(memory.heard[1], 40)
-            for zone in range(zones):
-                if wanted[zone] and memory.attainable[zone] > tuning.gate:
-                    peak = find_peak(steering, noise.whitener, memory.probes, zone, memory.misfits)
+            _listen(noise, frames)
+            now = slot(frames, 0)
+            for zone in range(len(wanted)):
+                if wanted[zone] and frames.attainable[zone] > STANDS_OUT:
+                    peak = find_peak(steering, noise.whitener, frames.probes, zone, misfits)
                     vote = votes[count]
-                    vote.block, vote.zone, vote.power = block, zone, memory.powers[zone, now]
-                    _interpolate(steering, memory.misfits, peak.point, nu + 1, vote)
-                    whiten(noise.whitener, zone, memory.frames, (now - 1) % _HISTORY, memory.probes, _BEFORE, nu)
-                    _describe(steering, noise, memory, zone, now, peak, vote, features[count])
+                    vote.block, vote.zone, vote.power = block, zone, frames.powers[zone, now]
+                    _interpolate(steering, misfits, peak.point, vote)
+                    whiten(noise.whitener, zone, frames.values, slot(frames, 1), frames.probes, BEFORE)
+                    describe(steering, noise, frames, peak, vote, features[count])
+                    balance(gains, steering, frames.values, zone, now, peak.point, vote.power)
                     count += 1
     return count
 
 
 @inner_kernel
-def _take(frame: np.ndarray, memory: _Memory, now: int) -> bool:
-    """Put (mics, bins) into the ring. False if it is all zero."""
-    mics, loudness = len(frame), 0.0
-    for zone in range(len(memory.frames)):
-        for mic in range(mics):
-            for lane in range(LANES):
-                value = frame[mic, zone * LANES + lane]
-                memory.frames[zone, now, mic, 0, lane] = value.real
-                memory.frames[zone, now, mic, 1, lane] = value.imag
-    for zone in range(len(memory.frames)):
-        level = real(0)
-        for mic in range(mics):
-            level += power(load(memory.frames, (zone, now, mic)))
-        store(memory.level, (zone,), level * (1 / mics))
-        memory.powers[zone, now] = total(level) / mics
-        loudness += memory.powers[zone, now]
-    return loudness > 0
+def _listen(noise: Noise, frames: Frames) -> None:
+    """Bring each zone's noise model up to date, and measure the present frame against it."""
+    frames.counts[IN_ALL] += 1
+    now, memory = slot(frames, 0), min(frames.counts[IN_ALL], SETTLED_FRAMES // 2)
+    for zone in range(len(frames.values)):
+        frames.earlier[zone] = max(0.8 * frames.earlier[zone], frames.attainable[zone])
+        frames.attainable[zone] = 0
+        if frames.powers[zone, now] > 0:
+            learn(noise, zone, frames.values, slot(frames, LATE), frames.level)
+            factor(noise, zone, frames.level)
+            frames.attainable[zone] = whiten(noise.whitener, zone, frames.values, now, frames.probes, NOW)
+            frames.usual[zone] += (frames.attainable[zone] - frames.usual[zone]) / memory
 
 
 @inner_kernel
-def _interpolate(steering: Steering, misfits: np.ndarray, point: int, degrees_of_freedom: float, vote: Record) -> None:
+def _interpolate(steering: Steering, misfits: np.ndarray, point: int, vote: Record) -> None:
     """A parabola along each axis of the grid gives the direction between points, and its curvature the variance."""
     x, y, z = steering.directions[point, 0], steering.directions[point, 1], steering.directions[point, 2]
     across = math.sqrt(x * x + y * y) + 1e-3
     east_x, east_y = -y / across, x / across
+    degrees_of_freedom = steering.vectors.shape[2] + 1  # nu0 + L
     azimuth_variance = elevation_variance = 0.0
     for axis in range(2):
         back = math.log(misfits[steering.neighbours[point, axis, 0]] / misfits[point])
@@ -166,88 +115,6 @@ def _interpolate(steering: Steering, misfits: np.ndarray, point: int, degrees_of
         azimuth_variance += variance * ((step[0] * east_x + step[1] * east_y) / across) ** 2
         elevation_variance += variance * (step[2] / across) ** 2
     vote.azimuth, vote.elevation = math.atan2(y, x), math.atan2(z, math.sqrt(x * x + y * y))
-    # A grid of one row gives no variance at all across it.
-    vote.azimuth_variance = min(azimuth_variance, 0.3) if azimuth_variance > 1e-9 else UNRESOLVED**2
-    vote.elevation_variance = min(elevation_variance, 0.3) if elevation_variance > 1e-9 else UNRESOLVED**2
-
-
-@inner_kernel
-def _describe(
-    steering: Steering, noise: Noise, memory: _Memory, zone: int, now: int, peak: Peak, vote: Record, out: np.ndarray
-) -> None:
-    whitener, vectors, probes, powers = noise.whitener, steering.vectors, memory.probes, memory.powers
-    zones, mics, loudness = len(powers), vectors.shape[2], powers[zone, now]
-    score, attainable = _score(peak.misfit), memory.attainable[zone]
-    output, gain = beam(whitener, vectors, probes, zone, _NOW, peak.point)
-    turn = next_lane(output) * conjugate(output)
-    plain = load(memory.frames, (zone, now, 0)) * conjugate(load(vectors, (zone, peak.point, 0)))
-    for mic in range(1, mics):
-        plain += load(memory.frames, (zone, now, mic)) * conjugate(load(vectors, (zone, peak.point, mic)))
-    everywhere = before = standing_out = 0.0
-    for other in range(zones):
-        everywhere += powers[other, now]
-        before += powers[other, (now - _LATE) % _HISTORY]
-        standing_out += memory.attainable[other] / zones
-
-    values = (
-        # The array
-        math.log(mics),
-        1.0 * (steering.dimensions == 1),
-        1.0 * (steering.dimensions == 2),
-        math.log(steering.sharpness[zone]),
-        zone / zones,
-        # The peak
-        score,
-        attainable,
-        score / attainable,
-        score - _score(peak.rival),
-        score - _score(peak.typical),
-        math.log(min(vote.azimuth_variance, vote.elevation_variance)),
-        abs(vote.elevation),
-        math.log(1.01 - total(power(plain)) / (mics * mics * loudness)),
-        _log_ratio(total(power(output) / gain), LANES),
-        # Where in the frame the sound lies: the direct sound of an onset comes at its end.
-        total(real(turn)) / (total(power(output)) + TINY),
-        total(imaginary(turn)) / (total(power(output)) + TINY),
-        # The same direction a moment ago, and in other zones
-        _score(misfit(whitener, vectors, probes, zone, _BEFORE, peak.point)),
-        _agreement(whitener, vectors, memory, zone - 1, peak.point),
-        _agreement(whitener, vectors, memory, zone + 1, peak.point),
-        _agreement(whitener, vectors, memory, zone - 3, peak.point),
-        _agreement(whitener, vectors, memory, zone + 3, peak.point),
-        memory.attainable[max(zone - 1, 0)],
-        memory.attainable[min(zone + 1, zones - 1)],
-        # Guo's power ratios
-        _log_ratio(loudness, powers[zone, (now - 1) % _HISTORY]),
-        _log_ratio(loudness, powers[zone, (now - 2) % _HISTORY]),
-        _log_ratio(loudness, powers[zone, (now - 4) % _HISTORY]),
-        _log_ratio(loudness, total(load(noise.levels, (zone, TAIL)))),
-        _log_ratio(loudness, total(load(noise.levels, (zone, BACKGROUND)))),
-        _log_ratio(loudness, everywhere),
-        _log_ratio(everywhere, before),
-        # How well the noise is known
-        standing_out,
-        memory.usual[zone],
-        math.log(total(load(noise.levels, (zone, FRAMES)))),
-        math.log(min(memory.heard[1], 80)),
-    )
-    for index in range(FEATURES):
-        out[index] = values[index]
-
-
-@inner_kernel
-def _agreement(whitener: np.ndarray, vectors: np.ndarray, memory: _Memory, zone: int, point: int) -> float:
-    """Another zone's score for this direction."""
-    if not 0 <= zone < len(vectors) or memory.attainable[zone] == 0:
-        return 0.0
-    return _score(misfit(whitener, vectors, memory.probes, zone, _NOW, point))
-
-
-@inner_kernel
-def _score(zone_misfit: float) -> float:
-    return -math.log(zone_misfit) / LANES
-
-
-@inner_kernel
-def _log_ratio(power: float, reference: float) -> float:
-    return min(max(math.log((power + TINY) / (reference + TINY)), -12.0), 12.0)
+    # A grid of one row has no step across it, and so no variance.
+    vote.azimuth_variance = min(azimuth_variance, _WIDEST_VARIANCE) if azimuth_variance > 1e-9 else UNRESOLVED**2
+    vote.elevation_variance = min(elevation_variance, _WIDEST_VARIANCE) if elevation_variance > 1e-9 else UNRESOLVED**2
