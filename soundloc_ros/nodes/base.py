@@ -148,13 +148,11 @@ class StageNode(LifecycleNode):
                 source.match_qos()
             self.inspect()
             self._inspect_pace()
-        if self._diagnostics.get_subscription_count():
-            name = f"{self.get_namespace().rstrip('/')}/{self.get_name()}"
-            status = self.health.status(name.lstrip("/"), self.get_namespace())
-            if self._idle_reason:
-                status.message = self._idle_reason
-                status.level = ERROR if self._idle_reason.startswith("cannot") else status.WARN
-            self._diagnostics.publish(DiagnosticArray(header=header(self.now_ns, ""), status=[status]))
+        status = self.health.status(f"{self.get_namespace()}/{self.get_name()}".lstrip("/"), self.get_namespace())
+        if self._idle_reason:
+            status.message = self._idle_reason
+            status.level = ERROR if self._idle_reason.startswith("cannot") else status.WARN
+        self._diagnostics.publish(DiagnosticArray(header=header(self.now_ns, ""), status=[status]))
 
     def _inspect_pace(self) -> None:
         now, latency = time.monotonic(), self._latency

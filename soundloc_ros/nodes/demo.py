@@ -24,6 +24,7 @@ from soundloc_ros.nodes.messages import read_doas
 from soundloc_ros.nodes.topics import DEPTH
 
 _PATIENCE = 300  # s, which allows for a first compile on a slow machine
+_DRAINING = 10  # s for the last blocks, after the scene has been played
 _NAMESPACE = f"/soundloc_demo_{os.getpid()}"  # apart from any robot that shares the domain
 _NEAR_DEG = 10.0
 _FLEETING = 3  # blocks: a wrong source that lasts no longer is shown, and forgiven
@@ -37,7 +38,7 @@ def main() -> int:
     print("Starting four nodes. A first run compiles their kernels, for up to 30 s.", flush=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        blocks = _play(folder / "scene.flac", scene["array"])
+        blocks = _play(folder / "scene.flac", scene["array"], scene["seconds"])
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except ChildProcessError as error:
@@ -84,7 +85,7 @@ def _angles(direction: np.ndarray, width: int) -> str:
     return f"{azimuth:{width}.1f}, {elevation:9.1f}"
 
 
-def _play(audio: Path, array: str) -> list[np.ndarray]:
+def _play(audio: Path, array: str, seconds: float) -> list[np.ndarray]:
     """The sources of each block."""
     blocks: list[np.ndarray] = []
 
@@ -97,18 +98,16 @@ def _play(audio: Path, array: str) -> list[np.ndarray]:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("demo", namespace=_NAMESPACE)
     node.create_subscription(DoaArray, "doa/sources", show, DEPTH)
-    parameters = {"array_file": array, "capture.file": str(audio)}
-    deadline, quiet_until, count = time.monotonic() + _PATIENCE, float("inf"), 0
-    with _processes(parameters | {"capture.wait_for": "audio_stamped spectra doa/candidates"}) as processes:
-        while time.monotonic() < quiet_until:
+    chain = "audio_stamped spectra doa/candidates doa/sources"
+    deadline = time.monotonic() + _PATIENCE
+    with _processes({"array_file": array, "capture.file": str(audio), "capture.wait_for": chain}) as processes:
+        while len(blocks) < seconds * 10 and time.monotonic() < deadline:
             rclpy.spin_once(node, timeout_sec=0.2)
             for name, process in processes.items():
                 if process.poll():
                     raise ChildProcessError(f"the {name} node exited with status {process.returncode}")
-            if time.monotonic() > deadline:
-                raise ChildProcessError(f"the nodes did not finish within {_PATIENCE} s")
-            if processes["capture"].returncode == 0 and (len(blocks) > count or quiet_until > deadline):
-                quiet_until, count = time.monotonic() + 1.0, len(blocks)
+            if processes["capture"].returncode == 0:
+                deadline = min(deadline, time.monotonic() + _DRAINING)
     rclpy.shutdown()
     return blocks
 

@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 WARN, ERROR = DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-_SHOWN_SECONDS = 3.0  # after a problem was last seen
+_SHOWINGS = 3  # reports that name a problem after it was last seen; counted, so that a stall hides nothing
 _LOG_AGAIN_SECONDS = 30.0
 
 
@@ -18,13 +18,13 @@ class Health:
         self._node = node
         self.totals: Counter[str] = Counter()
         self.readings: dict[str, str] = {}
-        self._problems: dict[str, tuple[bytes, str, float]] = {}
+        self._problems: dict[str, tuple[bytes, str, int]] = {}
         self._logged: dict[str, float] = {}
 
     def problem(self, kind: str, text: str, level: bytes = WARN) -> None:
         """Something is wrong now. Say so again for as long as it lasts."""
         now = time.monotonic()
-        self._problems[kind] = (level, text, now)
+        self._problems[kind] = (level, text, _SHOWINGS)
         if kind not in self._logged or now - self._logged[kind] > _LOG_AGAIN_SECONDS:
             self._logged[kind] = now
             if level == ERROR:
@@ -41,10 +41,9 @@ class Health:
         self._problems.pop(kind, None)
 
     def status(self, name: str, hardware: str) -> DiagnosticStatus:
-        since = time.monotonic() - _SHOWN_SECONDS
-        problems = sorted(
-            ((level, text) for level, text, seen in self._problems.values() if seen > since), reverse=True
-        )
+        """The next report."""
+        self._problems = {kind: (level, text, left - 1) for kind, (level, text, left) in self._problems.items() if left}
+        problems = sorted(((level, text) for level, text, _ in self._problems.values()), reverse=True)
         return DiagnosticStatus(
             level=problems[0][0] if problems else DiagnosticStatus.OK,
             name=name,
