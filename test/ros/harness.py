@@ -28,7 +28,7 @@ from soundloc_ros.audio.continuity import SECOND
 from soundloc_ros.audio.pcm import encode
 from soundloc_ros.framing import RATE
 from soundloc_ros.nodes.demo import local_discovery
-from soundloc_ros.nodes.messages import header, sequence
+from soundloc_ros.nodes.messages import header, read_doas, sequence
 
 PROGRAMS = Path(get_package_prefix("soundloc_ros"), "lib", "soundloc_ros")
 SCENE = Path(get_package_share_directory("soundloc_ros"), "demo", "scene.flac")
@@ -188,6 +188,14 @@ class Microphones:
             self.send(audio[start : start + chunk])
             blocks = min(start + chunk, len(audio)) * 10 // self.rate
             self._graph.until(lambda: len(results) >= before + blocks)  # noqa: B023
+
+
+def assert_same_sources(messages, blocks):
+    """To rounding: kernels fresh from the compiler and kernels from its cache differ in their last bit."""
+    found = [read_doas(message) for message in messages]
+    assert [doas["id"].tolist() for doas in found] == [block.doas["id"].tolist() for block in blocks]
+    for doas, block in zip(found, blocks, strict=True):
+        np.testing.assert_allclose(doas.tolist(), block.doas.tolist(), rtol=1e-4, atol=1e-4)
 
 
 def _stop_cleanly(process):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import PROGRAMS, SCENE, TALKERS, Microphones
+from harness import PROGRAMS, SCENE, TALKERS, Microphones, assert_same_sources
 from soundloc_ros.msg import DoaArray, Spectra
 
 from soundloc_ros.arrays.files import load_array
@@ -11,15 +11,15 @@ from soundloc_ros.doa import DOA
 from soundloc_ros.framing import RATE
 from soundloc_ros.localize.methods import METHODS
 from soundloc_ros.nodes.demo import compare
-from soundloc_ros.nodes.messages import nanoseconds, read_doas, read_spectra
+from soundloc_ros.nodes.messages import nanoseconds, read_spectra
 from soundloc_ros.nodes.topics import LARGEST_BYTES
 from soundloc_ros.pipeline import Pipeline
 
 
 @pytest.fixture(scope="module")
 def expected(scene):
-    blocks = [block.doas.tolist() for block in Pipeline(load_array("hrp2_head"), RATE).process(scene)]
-    assert any(blocks)
+    blocks = Pipeline(load_array("hrp2_head"), RATE).process(scene)
+    assert any(len(block.doas) for block in blocks)
     return blocks
 
 
@@ -33,7 +33,7 @@ def test_separate_nodes_give_the_pipelines_sources_however_the_audio_is_cut(grap
     start = microphones.next_ns
     microphones.play(scene, sources, chunk=701)
 
-    assert [read_doas(message).tolist() for message in sources] == expected
+    assert_same_sources(sources, expected)
     assert [nanoseconds(message.header.stamp) - start for message in sources] == [
         block * SECOND // 10 for block in range(1, len(expected) + 1)
     ]
@@ -46,7 +46,7 @@ def test_one_process_plays_a_file_to_the_same_sources(graph, expected):
     playing = {"capture.file": SCENE, "capture.speed": 3, "capture.wait_for": "doa/sources"}
     assert graph.exit_status(graph.start("capture", "stft", "localizer", "counter", **playing)) == 0
     graph.until(lambda: len(sources) >= len(expected), patience=10)
-    assert [read_doas(message).tolist() for message in sources] == expected
+    assert_same_sources(sources, expected)
 
 
 def test_the_demo_finds_each_talker(graph):

@@ -14,7 +14,6 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from soundloc_ros.arrays.files import load_array
 from soundloc_ros.audio.continuity import SECOND
-from soundloc_ros.audio.pcm import encode
 from soundloc_ros.doa import DOA, DoaBlock, unit_vectors
 from soundloc_ros.framing import RATE
 from soundloc_ros.nodes.messages import doa_message, nanoseconds
@@ -64,7 +63,7 @@ def test_the_separator_node_publishes_what_the_separator_gives(graph, scene, ros
     for message, voice in zip(voices, expected, strict=True):
         assert message.header.frame_id.endswith(f"_{voice.id}")
         assert nanoseconds(message.header.stamp) == start + voice.first_sample * SECOND // RATE
-        assert bytes(message.audio.data) == encode(voice.samples[:, None], "S16LE")
+        np.testing.assert_allclose(np.frombuffer(message.audio.data, "<i2"), voice.samples * 2**15, atol=2)
 
     name = voices[0].header.frame_id.removeprefix("voice_")
     kept = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
