@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import odas
 import soundfile
-from scipy.signal import stft
+from scipy.signal import butter, sosfilt, stft
 from tqdm import tqdm
 
 from soundloc_ros.arrays.files import load_array
@@ -33,6 +33,7 @@ from soundloc_ros.separate.separator import separate
 
 ARRAYS, RT60S, SPACINGS_DEG = ("hrp2_head", "matrix_creator"), (0.3, 0.4, 0.5), ((30, 60), (60, 180))
 NEAR = np.radians(15)  # a track this near to a talker is that talker's
+RUMBLE = butter(4, 80, "highpass", fs=RATE, output="sos")  # the recordings' own, which no mouth makes
 LAGS = range(-2, 26)  # of 16 ms: how long a filter may turn a talker's dry speech into their part of an output
 
 
@@ -132,6 +133,7 @@ def main() -> None:
     for name, rt60, spacings in tqdm(list(itertools.product(ARRAYS, RT60S, SPACINGS_DEG)), disable=None):
         array, other = load_array(name), voices[rng.integers(len(voices))]
         dry = np.array([read, turns(other, len(read), rng, talk=(3, 6), pause=(0.2, 0.6))])
+        dry = sosfilt(RUMBLE, dry)
         audio, alone, directions = scene(array, rt60, rng.uniform(*spacings), dry, rng)
         measure = Ratios(dry)
         best = measure.of(audio.T)[..., 0].argmax(axis=1)

@@ -47,7 +47,7 @@ class _Track:
     def synthesize(self, spectra: np.ndarray, end_frame: int) -> tuple[int, np.ndarray]:
         """Overlap and add those of (frames, bins) that are new. Returns the first sample and the finished samples."""
         first = max(self.next_frame, end_frame - len(spectra))
-        frames = fft.irfft(spectra[first - end_frame :]) * _SYNTHESIS
+        frames = fft.irfft(np.pad(spectra[first - end_frame :], ((0, 0), (FRAMING.bins.start, 0)))) * _SYNTHESIS
         sound = np.zeros(len(frames) * FRAMING.hop + _OVERLAP, np.float32)
         sound[:_OVERLAP] = self.tail * (first == self.next_frame)
         for index, frame in enumerate(frames):

@@ -18,7 +18,8 @@ from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.framing import RATE, Framing
 from soundloc_ros.separate import hermitian
 
-FRAMING = Framing(frame=2400, hop=800, block_frames=1, low_hz=0, high_hz=RATE / 2)  # long, to hold the early echoes
+# Frames are long, to hold the early echoes. Offsets, rumble and mains hum lie below the band.
+FRAMING = Framing(frame=2400, hop=800, block_frames=1, low_hz=70, high_hz=RATE / 2)
 WINDOW = 16  # frames that are judged again at every step, before they are learnt for good
 
 _FORGETTING = math.exp(-FRAMING.hop / RATE / 8.0)  # for each frame: a memory of 8 s
