@@ -26,11 +26,11 @@ _FORGETTING = math.exp(-FRAMING.hop / RATE / 8.0)  # for each frame: a memory of
 _FORGETTING_TURN = np.radians(20)  # a source that has moved this far from where it was learnt starts afresh
 _RESTEER_TURN = np.radians(2)
 _PRIOR_FRAMES = 20.0  # how many frames of evidence a source's direction is worth
-_PRIOR_DIFFUSE = 0.3  # the share of a source's sound that is expected to come from all sides
+_PRIOR_DIFFUSE = 0.45  # the share of a source's sound that is expected to come from all sides
 _PRIOR_WHITE = 0.005  # and to differ from microphone to microphone
-_NOISE_PRIOR_FRAMES = 4.0
-_LOAD = 2e-5
-_QUIETEST = 0.01  # of a bin's usual power: a source is never taken to be weaker
+_NOISE_PRIOR_FRAMES = 8.0
+_LOAD = 1e-4
+_QUIETEST = 0.003  # of a bin's usual power: a source is never taken to be weaker
 _LOWEST_GAIN = 0.2  # deeper cuts cost a recognizer more than they save
 _TINY = 1e-30
 
