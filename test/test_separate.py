@@ -5,7 +5,7 @@ import pytest
 import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.signal import resample_poly
+from scipy.signal import butter, resample_poly, sosfilt
 
 from soundloc_ros.arrays.files import load_array
 from soundloc_ros.arrays.mic_array import MicArray
@@ -26,7 +26,9 @@ SECONDS = 4
 def syllables(rng, start=0.0):
     """Noise in bursts of 0.1 s, each of its own loudness."""
     envelope = np.repeat(rng.uniform(0, 1, SECONDS * 10) ** 4, RATE // 10) * (np.arange(SECONDS * RATE) >= start * RATE)
-    return 0.1 * envelope * rng.standard_normal(SECONDS * RATE)
+    return 0.1 * sosfilt(
+        butter(4, 200, "highpass", fs=RATE, output="sos"), envelope * rng.standard_normal(len(envelope))
+    )
 
 
 @pytest.fixture(scope="module")
@@ -123,8 +125,8 @@ def test_sources_in_a_fixed_frame_are_turned_into_the_arrays(talkers, outputs):
     assert np.std(separated(talkers[1], sources=turned, rotation=rotation) - outputs) < 0.01 * outputs.std()
 
 
-def test_a_dead_microphone_silence_and_a_nan_do_no_harm(talkers):
-    dry, audio = talkers[0], talkers[1].copy()
+def test_an_offset_a_dead_microphone_silence_and_a_nan_do_no_harm(talkers):
+    dry, audio = talkers[0], talkers[1] + 0.05
     audio[:, 3], audio[: RATE // 2], audio[RATE, 0] = 0, 0, np.nan
     for output, own in zip(separated(audio)[:, 2 * RATE :], dry[:, 2 * RATE :], strict=True):
         assert np.corrcoef(output, own)[0, 1] > 0.7
@@ -190,3 +192,11 @@ def test_the_command_writes_each_talker_and_spares_other_files(talkers, tmp_path
     assert main([*command, str(tmp_path / "out")]) == 2
     assert main([*command, str(tmp_path), "--overwrite"]) == 2
     assert (tmp_path / "in.wav").exists()
+
+
+def test_a_large_array_separates_too(talkers):
+    array, rng = MicArray.free_field(0.1 * unit_vectors(np.arange(24) * np.pi / 12)), np.random.default_rng(0)
+    room, dry = Room(array, (6, 5, 3), (3, 2.4, 1.3), 0.3), talkers[0]
+    audio = sum(render(room, Source(one, at, 0, 1), rng) for one, at in zip(dry, AZIMUTHS.values(), strict=True))
+    for output, own in zip(separated(audio, array=array)[:, 2 * RATE :], dry[:, 2 * RATE :], strict=True):
+        assert np.corrcoef(output, own)[0, 1] > 0.7

@@ -15,6 +15,7 @@ from soundloc_ros.playback import Playback
 from soundloc_ros.separate.soundfield import FRAMING, Soundfield, Talker
 from soundloc_ros.stft import Stft
 
+MOST_MICS = 8  # with 16, the larger covariances cost three times as much and separate worse
 MOST_SOURCES = 6  # the most confident ones, where there are more
 
 _STEP = 2  # frames
@@ -74,7 +75,8 @@ class Separator:
         self._next_frame = 0
         self._liveness = Liveness(array.mics, FRAMING.block_seconds)
         self._live = np.ones(array.mics, bool)
-        self._soundfield = Soundfield(array)
+        self._used = _spread_out(array.positions, self._live)
+        self._soundfield = Soundfield(array.subset(self._used))
         self._tracks: dict[int, _Track] = {}
 
     @property
@@ -137,7 +139,7 @@ class Separator:
         return [voice for voice in voices if len(voice.samples)]
 
     def _next_frames(self, end_frame: int) -> np.ndarray:
-        """(frames, live mics, bins): one step's worth, with no gap among them."""
+        """(frames, used mics, bins): one step's worth, with no gap among them."""
         if self._waiting[0][0] != self._next_frame:
             self._soundfield.interrupt()
             self._next_frame = self._waiting[0][0]
@@ -148,10 +150,20 @@ class Separator:
         spectra = np.array(frames)
         *_, (live, _) = self._liveness.runs(spectra[:, None])
         if (live != self._live).any():  # a filter would lean on a dead microphone, as the one that hears least noise
-            self._live, self._soundfield = live, Soundfield(self.array.subset(np.flatnonzero(live)))
+            self._live, self._used = live, _spread_out(self.array.positions, live)
+            self._soundfield = Soundfield(self.array.subset(self._used))
             for track in self._tracks.values():
                 track.talker = self._soundfield.new_talker(track.talker.direction)
-        return spectra[:, live]
+        return spectra[:, self._used]
+
+
+def _spread_out(positions: np.ndarray, live: np.ndarray) -> np.ndarray:
+    """The indices of at most `MOST_MICS` live microphones, each next one the farthest from those before."""
+    room, chosen = np.where(live, np.inf, -1), []
+    for _ in range(min(MOST_MICS, int(live.sum()))):
+        chosen.append(int(room.argmax()))
+        room = np.minimum(room, np.linalg.norm(positions - positions[chosen[-1]], axis=1))
+    return np.sort(chosen)
 
 
 def separate(playback: Playback) -> Iterator[tuple[DoaBlock, list[Voice]]]:
