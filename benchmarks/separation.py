@@ -132,7 +132,7 @@ def main() -> None:
     rng, ratios, errors, costs = np.random.default_rng(arguments.seed), defaultdict(list), defaultdict(list), []
     for name, rt60, spacings in tqdm(list(itertools.product(ARRAYS, RT60S, SPACINGS_DEG)), disable=None):
         array, other = load_array(name), voices[rng.integers(len(voices))]
-        dry = np.array([read, turns(other, len(read), rng, talk=(3, 6), pause=(0.2, 0.6))])
+        dry = np.array([read, turns(other, len(read), rng, start=2.0, talk=(3, 6), pause=(0.2, 0.6))])
         dry = sosfilt(RUMBLE, dry)
         audio, alone, directions = scene(array, rt60, rng.uniform(*spacings), dry, rng)
         measure = Ratios(dry)

@@ -85,8 +85,8 @@ def test_each_output_is_its_own_talker(talkers, outputs):
 def test_a_source_that_is_reported_late_keeps_its_start(talkers, outputs):
     unreported = slice(int(1.5 * RATE), 2 * RATE)
     dry, output = talkers[0][1, unreported], outputs[1, unreported]
-    assert np.corrcoef(output, dry)[0, 1] > 0.6
-    assert output @ dry / (dry @ dry) > 0.6
+    assert np.corrcoef(output, dry)[0, 1] > 0.85
+    assert output @ dry / (dry @ dry) > 0.8
 
 
 def test_a_lone_plane_wave_comes_out_unchanged_to_its_last_sample():

@@ -28,7 +28,8 @@ _RESTEER_TURN = np.radians(2)
 _PRIOR_FRAMES = 20.0  # how many frames of evidence a source's direction is worth
 _PRIOR_DIFFUSE = 0.45  # the share of a source's sound that is expected to come from all sides
 _PRIOR_WHITE = 0.005  # and to differ from microphone to microphone
-_NOISE_PRIOR_FRAMES = 8.0
+_NOISE_PRIOR_FRAMES = 12.0
+_FIRST_PASSES = 3
 _LOAD = 1e-4
 _QUIETEST = 0.003  # of a bin's usual power: a source is never taken to be weaker
 _LOWEST_GAIN = 0.2  # deeper cuts cost a recognizer more than they save
@@ -47,6 +48,8 @@ class Talker:
     filter: np.ndarray  # (mics, bins)
     scatter: np.ndarray  # of its points that have left the window
     noise_scatter: np.ndarray  # of everything that has left the window, weighted towards this source's pauses
+    noise_frames: float = 0.0  # how many frames that stands for
+    new: bool = True
 
 
 class Soundfield:
@@ -87,24 +90,33 @@ class Soundfield:
         self._shapes = np.concatenate([self._shapes, hermitian.outer(spectra / level[:, None])])
         power, leaving = _power(self._spectra), max(len(self._spectra) - WINDOW, 0)
 
-        covariances = np.array([self._background, *(talker.covariance for talker in talkers)])
-        inverses, log_determinants = hermitian.invert(covariances)
-        spread = np.maximum(hermitian.traces(inverses, self._shapes) / self._array.mics, 1e-6)
-        shares = self._shares(-log_determinants[:, None] - self._array.mics * np.log(spread))
-        self._learn_covariances(shares / spread, leaving, talkers)
-
-        signals = np.zeros((0, *power.shape), np.complex64)
-        if talkers:
-            powers = shares * spread  # Φ0 and the noise's level, over each point's power
-            covariances = np.array([self._background, *(talker.covariance for talker in talkers)])
-            previous = self._estimates(talkers, covariances, powers, 0.0)
-            self._learn_filters(talkers, self._pause_weights(previous, power), inverses[0], leaving)
-            signals = self._estimates(talkers, covariances, powers, _LOWEST_GAIN)
+        if any(talker.new for talker in talkers):
+            # The others have been explaining the newcomer's sound, so the window is shared out from the start.
+            self._learn_covariances(np.zeros((1 + len(talkers), *power.shape)), 0, talkers)
+            for _ in range(_FIRST_PASSES):
+                self._pass(talkers, power, 0)
+        signals = self._pass(talkers, power, leaving)
 
         self._power_sum = _FORGETTING**leaving * self._power_sum + power[:leaving].sum(axis=0)
         self._frames_learnt = _FORGETTING**leaving * self._frames_learnt + leaving
         self._spectra, self._shapes = self._spectra[leaving:], self._shapes[leaving:]
         return signals
+
+    def _pass(self, talkers: list[Talker], power: np.ndarray, leaving: int) -> np.ndarray:
+        """One round of expectation and maximization over the window, of which `leaving` frames are learnt for good."""
+        inverses, log_determinants = hermitian.invert(self._covariances(talkers))
+        spread = np.maximum(hermitian.traces(inverses, self._shapes) / self._array.mics, 1e-6)
+        shares = self._shares(-log_determinants[:, None] - self._array.mics * np.log(spread))
+        self._learn_covariances(shares / spread, leaving, talkers)
+        if not talkers:
+            return np.zeros((0, *power.shape), np.complex64)
+        powers = shares * spread  # Φ0 and the noise's level, over each point's power
+        previous = self._estimates(talkers, powers, 0.0)
+        self._learn_filters(talkers, self._pause_weights(previous, power), inverses[0], leaving)
+        return self._estimates(talkers, powers, _LOWEST_GAIN)
+
+    def _covariances(self, talkers: list[Talker]) -> np.ndarray:
+        return np.array([self._background, *(talker.covariance for talker in talkers)])
 
     def _steer(self, direction: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         steering = self._array.manifold.response(direction[None], self._frequencies)[:, 0].T.copy()
@@ -145,8 +157,8 @@ class Soundfield:
         self, talkers: list[Talker], weights: np.ndarray, background_inverse: np.ndarray, leaving: int
     ) -> None:
         kept, scatters = self._accumulate(np.array([talker.noise_scatter for talker in talkers]), weights, leaving)
-        prior_share = _NOISE_PRIOR_FRAMES / (self._frames_learnt + len(self._spectra))
-        scatters += (prior_share * hermitian.mean_diagonal(scatters) + 1e-6) * self._diffuse
+        frames = np.array([talker.noise_frames + len(self._spectra) for talker in talkers])[:, None, None, None]
+        scatters += (_NOISE_PRIOR_FRAMES / frames * hermitian.mean_diagonal(scatters) + 1e-6) * self._diffuse
         noise_inverses, _ = hermitian.invert(self._loaded(scatters))
         for talker, scatter, noise_inverse in zip(talkers, kept, noise_inverses, strict=True):
             # How each microphone moves with a beam towards the source: its transfer function, echoes included.
@@ -154,14 +166,14 @@ class Soundfield:
             whitened = hermitian.times(noise_inverse, transfer)
             scale = (transfer.conj() * talker.steering).mean(axis=0)  # to sound as it would at the array's centre
             talker.filter = whitened * scale / np.maximum((transfer.conj() * whitened).sum(axis=0).real, _TINY)
-            talker.noise_scatter = scatter
+            talker.noise_scatter, talker.noise_frames = scatter, _FORGETTING**leaving * talker.noise_frames + leaving
+            talker.new = False
 
-    def _estimates(
-        self, talkers: list[Talker], covariances: np.ndarray, powers: np.ndarray, floor: float
-    ) -> np.ndarray:
+    def _estimates(self, talkers: list[Talker], powers: np.ndarray, floor: float) -> np.ndarray:
         """(talkers, frames, bins): eqs. 8-9, in the form given above."""
         filters = np.array([talker.filter for talker in talkers])
-        passed = np.maximum(hermitian.traces(hermitian.outer(filters), covariances), 0)[:, :, None] * powers
+        responses = hermitian.traces(hermitian.outer(filters), self._covariances(talkers))
+        passed = np.maximum(responses, 0)[:, :, None] * powers
         own = np.arange(len(talkers))
         gains = np.maximum(passed[own, own + 1] / (passed.sum(axis=1) + _TINY), floor)
         return gains * np.einsum("smf,tmf->stf", filters.conj(), self._spectra)
