@@ -1,5 +1,6 @@
 """Each contender's reports on an example: a `DOA` array for every 0.1 s."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ ODAS_TUNINGS = [(odas.Tuning(0.3, 0.15), 0.02), (odas.Tuning(0.4, 0.25), 0.1)]  
 
 
 def ours(example: Example, settings: Settings | None = None) -> list[np.ndarray]:
-    blocks = Pipeline(example.array, RATE, settings).process(example.audio)
+    blocks = Pipeline(replace(example.array, channels=None), RATE, settings).process(example.audio)
     repeats = round(blocks[0].duration / BLOCK)  # a longer block's report stands until the next
     return [np.empty(0, DOA)] * (repeats - 1) + [block.doas for block in blocks for _ in range(repeats)]
 

@@ -1,9 +1,11 @@
 """How an array responds to a plane wave."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
+from scipy.special import spherical_jn, spherical_yn
 
 SPEED_OF_SOUND = 343.0  # m/s
 
@@ -45,18 +47,23 @@ class RigidSphere(FreeField):
     """Microphones on a hard sphere that is centred on the origin."""
 
     def response(self, directions: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-        from scipy.special import spherical_jn, spherical_yn
-
         radii = np.linalg.norm(self.positions, axis=1)
-        size = np.maximum(2 * np.pi * frequencies * radii.mean() / SPEED_OF_SOUND, 1e-3)[:, None]  # ka
-        orders = np.arange(int(1.2 * size.max()) + 10)
-        # Orders far above ka add nothing, and their Hankel functions overflow.
-        heard = orders < 1.2 * size + 10
-        order = orders * heard
-        hankel_slope = spherical_jn(order, size, derivative=True) - 1j * spherical_yn(order, size, derivative=True)
-        modes = heard * (2 * order + 1) * 1j ** (order - 1) / (size**2 * hankel_slope)
-        legendre = np.polynomial.legendre.legvander(directions @ (self.positions.T / radii), orders[-1])
-        return np.tensordot(modes.astype(np.complex64), legendre.astype(np.complex64), axes=(1, 2))
+        modes = _sphere_modes(tuple(2 * np.pi * frequencies * radii.mean() / SPEED_OF_SOUND))
+        cosines = (directions @ (self.positions.T / radii)).astype(np.float32)
+        legendre = np.polynomial.legendre.legvander(cosines, modes.shape[1] - 1)
+        return np.tensordot(modes, legendre.astype(np.complex64), axes=(1, 2))
+
+
+@lru_cache(maxsize=8)
+def _sphere_modes(sizes: tuple[float, ...]) -> np.ndarray:
+    """(sizes, orders): the weight of each Legendre polynomial in the pressure on a sphere of size ka."""
+    size = np.maximum(sizes, 1e-3)[:, None]
+    orders = np.arange(int(1.2 * size.max()) + 10)
+    # Orders far above ka add nothing, and their Hankel functions overflow.
+    heard = orders < 1.2 * size + 10
+    order = orders * heard
+    hankel_slope = spherical_jn(order, size, derivative=True) - 1j * spherical_yn(order, size, derivative=True)
+    return (heard * (2 * order + 1) * 1j ** (order - 1) / (size**2 * hankel_slope)).astype(np.complex64)
 
 
 def phasor(phase: np.ndarray) -> np.ndarray:

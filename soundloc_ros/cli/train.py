@@ -8,7 +8,7 @@ from soundloc_ros.cli.options import add_overwrite
 from soundloc_ros.errors import InputError
 from soundloc_ros.output import refuse_existing
 
-SCENES = {"bayes": 300, "cics": 100}  # by default
+SCENES = {"bayes": 1800, "cics": 100}  # by default
 MOST_SCENES = 10000
 
 

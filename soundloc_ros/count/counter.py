@@ -23,7 +23,7 @@ class Counter:
     def __init__(self, array: MicArray, settings: Settings) -> None:
         self.array, self.settings = array, settings
         learnt = settings.method == "bayes"
-        self._judge = Network.load(settings.bayes.model, "presence", presence.FEATURES, outputs=1) if learnt else None
+        self._judge = Network.load(settings.bayes.model, "presence", presence.FEATURES, outputs=2) if learnt else None
         self._mirror = array.fold.axes[2] * (array.fold.dimensions == 2)
         self._follower = Follower(array)
         self._time: float | None = None
@@ -51,11 +51,11 @@ class Counter:
         follower = self._follower
         slots, features = follower.step(doas, seconds)
         if self._judge:
-            confidence = self._judge.predict(features)[:, 0]
+            confidence, odds = presence.by_judge(self._judge, features)
         else:
-            confidence = presence.by_support(follower.tracks[slots], follower.totals).astype(np.float32)
-        sounding = confidence > 1 - self.settings.counter.sensitivity
-        sources = _report(follower.tracks, slots[sounding], confidence[sounding], mirror, self._last_id)
+            confidence, odds = presence.by_support(follower.tracks[slots], follower.totals)
+        reported = odds > 1 / self.settings.counter.sensitivity - 1
+        sources = _report(follower.tracks, slots[reported], confidence[reported], mirror, self._last_id)
         return DoaBlock(candidates.time, candidates.duration, sources)
 
     def _in_fixed_frame(self, doas: np.ndarray, rotation: np.ndarray, share_of_interval: float) -> np.ndarray:

@@ -4,8 +4,9 @@ import numpy as np
 
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.count import presence
+from soundloc_ros.count.assignment import SWEEPS, assign
 from soundloc_ros.count.history import MEMORIES, remember
-from soundloc_ros.count.tracks import SLOTS, SWEEPS, TRACK, assign, correct, predict, tidy
+from soundloc_ros.count.tracks import SLOTS, TRACK, correct, predict, tidy
 
 
 class Follower:

@@ -21,8 +21,11 @@ from soundloc_ros.count.history import (
     SHORT,
 )
 from soundloc_ros.jit import Record, kernel
+from soundloc_ros.network import Network
 
 FEATURES = 48
+SOUNDING, REAL = 0, 1  # the judge's outputs: that the track is a source that sounds now, and one that did of late
+_WORTH_OF_HOLDING = 0.05  # of reporting a source through a pause, against reporting one that sounds
 _SILENT_SECONDS = 1.2
 
 
@@ -137,12 +140,19 @@ def _parent(tracks: np.ndarray, slot: int, together: np.ndarray) -> tuple[float,
     )
 
 
-def by_support(tracks: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """The rule for methods with no learnt judge: enough recent support, and a fair share of all there was."""
+def by_judge(judge: Network, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each track, the chance that it is real, and the odds in favour of reporting it."""
+    chances = judge.predict(features)
+    sounding, real = chances[:, SOUNDING], chances[:, REAL]
+    return real, (sounding + _WORTH_OF_HOLDING * (real - sounding)) / (1 - real + 1e-6)
+
+
+def by_support(tracks: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same for methods with no learnt judge: enough recent support, and a fair share of all there was."""
     recent = tracks["support"][:, MEDIUM]
     odds = (recent / (1.5 + 0.08 * totals[MEDIUM])) ** 3 * (tracks["support"][:, LONG] / 3).clip(max=1) ** 3
     odds *= tracks["quiet"][:, 0] < 0.65
-    return odds / (1 + odds)
+    return (odds / (1 + odds)).astype(np.float32), odds
 
 
 @kernel

@@ -5,13 +5,12 @@ import math
 import numpy as np
 
 from soundloc_ros.circle import turn
-from soundloc_ros.count import dpmm, motion
+from soundloc_ros.count import motion
 from soundloc_ros.count.history import HISTORY_FIELDS, absorb, forget
 from soundloc_ros.count.motion import MOTION_FIELDS
 from soundloc_ros.jit import Record, kernel
 
 SLOTS = 24
-SWEEPS = 4
 TRACK = np.dtype(
     [
         ("id", np.uint32),  # 0 until it is first reported
@@ -22,12 +21,10 @@ TRACK = np.dtype(
     align=True,
 )
 
-_CONCENTRATION = 3.0
 _SIZE_SECONDS = 3.0  # how fast a cluster's weight fades
 _LARGEST_GAIN = 2.0  # of weight from one candidate, so that a loud talker does not swallow a neighbour
-_LEAST_SIZE = 0.1
+LEAST_SIZE = 0.1
 _NAMED_SIZE, _REMEMBERED_SECONDS = 0.5, 30.0  # a track with an id keeps this weight, for this long a silence
-_SCATTER = (1.3, 2.0)  # candidates' tails are heavier than their deviations in azimuth and elevation say
 _ONE_SOURCE = (math.radians(5), math.radians(30))  # floors and ceilings echo a source at its own azimuth
 _PASSING = math.radians(6)  # a second
 
@@ -40,68 +37,14 @@ def predict(tracks: np.ndarray, seconds: float) -> None:
         if track.size == 0:
             continue
         track.size = max(track.size * fade, _NAMED_SIZE if track.id else 0.0)
-        if track.size < _LEAST_SIZE or track.quiet[0] + seconds > _REMEMBERED_SECONDS:
+        if track.size < LEAST_SIZE or track.quiet[0] + seconds > _REMEMBERED_SECONDS:
             track.size = 0
         else:
             motion.advance(track, seconds, track.quiet[0] < 0.5)
 
 
 @kernel
-def assign(tracks: np.ndarray, candidates: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-    """Sample the mixture, opening tracks for its new clusters. Returns (candidates, SLOTS): who belongs to whom."""
-    points, clusters = np.empty((len(candidates), dpmm.COLUMNS)), np.zeros((SLOTS, dpmm.COLUMNS))
-    for index, doa in enumerate(candidates):
-        prior = min(max(doa.confidence, 1 - math.exp(-doa.support)), 0.999)
-        across, up = _SCATTER[0] * doa.azimuth_std, _SCATTER[1] * doa.elevation_std
-        dpmm.describe(points[index], prior, doa.azimuth, across**2, doa.elevation, up**2)
-    for slot, track in enumerate(tracks):
-        if track.size:
-            dpmm.describe(
-                clusters[slot],
-                track.size,
-                track.azimuth,
-                track.azimuth_variance,
-                track.elevation,
-                track.elevation_variance,
-            )
-    labels, chances = np.full(len(candidates), dpmm.CLUTTER), np.empty((len(candidates), SLOTS))
-    for sweep in range(SWEEPS):
-        dpmm.sweep(points, labels, clusters, _CONCENTRATION, uniforms[sweep], chances)
-
-    # The last sweep's probabilities are a smoother answer than its labels. A free slot means a different new cluster
-    # to each point, so there a point that is no old track's goes by its label, or opens one of its own.
-    known = np.empty(SLOTS, np.bool_)
-    for slot in range(SLOTS):
-        known[slot] = tracks[slot].size > 0
-    for index, doa in enumerate(candidates):
-        novelty, explained = 0.0, 0.0
-        for slot in range(SLOTS):
-            if known[slot]:
-                explained += chances[index, slot]
-            else:
-                novelty += chances[index, slot]
-                chances[index, slot] = 0
-        slot = labels[index]
-        if novelty > _LEAST_SIZE and explained < 0.5:
-            if slot == dpmm.CLUTTER or known[slot]:
-                slot = _free_slot(tracks, clusters)
-            if slot != dpmm.CLUTTER:
-                chances[index, slot] = 1 - explained
-                if tracks[slot].size == 0:
-                    _open(tracks[slot], doa)
-    return chances
-
-
-@kernel
-def _free_slot(tracks: np.ndarray, clusters: np.ndarray) -> int:
-    for slot in range(SLOTS):
-        if tracks[slot].size == 0 and clusters[slot, dpmm.WEIGHT] == 0:
-            return slot
-    return dpmm.CLUTTER
-
-
-@kernel
-def _open(track: Record, doa: Record) -> None:
+def begin(track: Record, doa: Record) -> None:
     track.id, track.size = 0, 1e-3
     motion.start(track, doa.azimuth, doa.elevation)
     forget(track)
@@ -117,7 +60,8 @@ def correct(tracks: np.ndarray, candidates: np.ndarray, shares: np.ndarray) -> N
                 continue
             track.size += share * min(doa.support, _LARGEST_GAIN)
             trust = share**2 * min(doa.support, 1.0) + 1e-6
-            motion.measure(track, doa.azimuth, doa.azimuth_std**2 / trust, doa.elevation, doa.elevation_std**2 / trust)
+            across, up = (doa.azimuth_std**2 + 1e-8) / trust, (doa.elevation_std**2 + 1e-8) / trust
+            motion.measure(track, doa.azimuth, across, doa.elevation, up)
 
 
 @kernel

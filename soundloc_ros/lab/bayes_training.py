@@ -12,15 +12,16 @@ from tqdm import tqdm
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.count.follower import Follower
 from soundloc_ros.count.history import MEDIUM
+from soundloc_ros.count.presence import REAL, SOUNDING
 from soundloc_ros.doa import angles, unit_vectors, wrap
 from soundloc_ros.errors import InputError
 from soundloc_ros.extras import needs
 from soundloc_ros.framing import RATE
 from soundloc_ros.lab.examples import Example, Truth
 from soundloc_ros.localize.bayes.lanes import LANES
-from soundloc_ros.localize.bayes.merge import EXACT_DEG, NEAR_DEG, merge
 from soundloc_ros.localize.bayes.noise import NoisePrior
 from soundloc_ros.localize.bayes.votes import Voter
+from soundloc_ros.localize.merge import EXACT_DEG, NEAR_DEG, merge
 from soundloc_ros.localize.methods import METHODS
 from soundloc_ros.network import KIND, Network
 from soundloc_ros.output import refuse_existing
@@ -94,7 +95,7 @@ def fit_judge(heard: list[Heard], selector: Network) -> Network:
 
 
 def track_rows(heard: Heard, candidates: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Each track's features in each block, and whether it should then be reported. Where either is right, no row."""
+    """Each track's features in each block, and (rows, 2): whether it then was a sounding source, and a real one."""
     follower, rows, labels = Follower(heard.array), [], []
     due, may_be_held = heard.truth.lately(0.3) >= 0.06, heard.truth.lately(_HELD_SECONDS + FRAMING.block_seconds) > 0
     azimuths, elevations = angles(heard.truth.directions)
@@ -105,12 +106,12 @@ def track_rows(heard: Heard, candidates: list[np.ndarray]) -> tuple[np.ndarray, 
         fits = (apart < _FOUND_WITHIN) & (abs(tracks["elevation"][:, None] - elevations[block]) < np.radians(35))
         # Of two tracks on one source, the better supported is the source and the other a ghost.
         worth = fits * may_be_held[block] * (tracks["support"][:, MEDIUM, None] + 1e-6) * (1 - apart)
-        label, certain = np.zeros(len(slots), bool), np.ones(len(slots), bool)
+        label = np.zeros((len(slots), 2), bool)
         for track, source in zip(*linear_sum_assignment(worth, maximize=True), strict=True):
             if worth[track, source] > 0:
-                label[track], certain[track] = True, due[block, source]
-        rows.append(features[certain])
-        labels.append(label[certain])
+                label[track, SOUNDING], label[track, REAL] = due[block, source], True
+        rows.append(features)
+        labels.append(label)
     return np.concatenate(rows), np.concatenate(labels)
 
 

@@ -45,12 +45,17 @@ def bark(rng: np.random.Generator) -> np.ndarray:
     return coloured(call - call.mean(), rng, rng.uniform(0.5, 2.5), 6) * windows.tukey(samples, rng.uniform(0.1, 0.6))
 
 
+def hiss(rng: np.random.Generator) -> np.ndarray:
+    samples = int(rng.uniform(0.05, 0.5) * RATE)
+    return coloured(rng.standard_normal(samples), rng, rng.uniform(-0.5, 1.5)) * windows.tukey(samples, 0.05)
+
+
 def events(samples: int, rng: np.random.Generator) -> np.ndarray:
-    """A few claps or barks, seconds apart."""
-    make = (clap, bark)[rng.integers(2)]
+    """Claps, barks or hisses, in quick succession or seconds apart."""
+    make, longest_gap = (clap, bark, hiss)[rng.integers(3)], rng.choice([0.4, 6, 6])
     signal, at = np.zeros(samples), int(rng.uniform(0.3, 4) * RATE)
     while at < samples:
         event = make(rng)[: samples - at]
         signal[at : at + len(event)] = event
-        at += len(event) + int(rng.uniform(0.2, 6) * RATE)
+        at += len(event) + int(rng.uniform(0.05, longest_gap) * RATE)
     return signal

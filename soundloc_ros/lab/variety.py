@@ -23,10 +23,10 @@ _RUN_IN = 1.0  # s rendered and thrown away, so that the room already rings at t
 def varied_examples(
     voices: Sequence[np.ndarray], count: int, seed: int, array: MicArray | None = None
 ) -> Iterator[Example]:
-    """Scenes of nine seconds, for one array or for all kinds."""
+    """Scenes of twelve seconds, for one array or for all kinds."""
     for index in range(count):
         rng = np.random.default_rng([seed, index])
-        yield random_example(array or random_array(rng), voices, rng)
+        yield random_example(array or random_array(rng), voices, rng, seconds=12)
 
 
 def random_array(rng: np.random.Generator) -> MicArray:
@@ -61,7 +61,7 @@ def as_built(array: MicArray, rng: np.random.Generator) -> MicArray:
 
 
 def random_room(array: MicArray, rng: np.random.Generator) -> Room:
-    rt60 = _between(rng, 0.2, 1.0)
+    rt60 = _between(rng, 0.2, 1.0) if rng.random() < 0.96 else 0.08
     size = np.append(rng.uniform(4, 9, 2), rng.uniform(2.4, 3.4)) * (rng.uniform(1, 1.5) if rt60 > 0.6 else 1)
     origin = np.append(rng.uniform(1.2, size[:2] - 1.2), rng.uniform(0.5, 1.6))
     if rng.random() < 0.25:
@@ -86,11 +86,13 @@ def random_example(
     for source in sources:
         audio += at_level(render(room, source, rng), source.signal, rng.uniform(-spread_db, spread_db))
 
-    audio += sounds.coloured(room.diffuse_noise(samples, rng), rng, rng.uniform(0.5, 2)) * _gain(-rng.uniform(3, 35))
+    audio += sounds.coloured(room.diffuse_noise(samples, rng), rng, rng.uniform(0.5, 2)) * _gain(-rng.uniform(2, 40))
     audio += rng.standard_normal(audio.shape, np.float32) * _gain(-rng.uniform(20, 55))
     for _ in range(rng.choice([0, 1, 2], p=[0.65, 0.3, 0.05] if sources else [0.2, 0.7, 0.1])):
         fan = Source(sounds.fan(samples, rng), rng.uniform(-180, 180), rng.uniform(-50, 20), _between(rng, 0.2, 1.2))
-        audio += at_level(render(room, _inside(room, fan), rng), fan.signal, rng.uniform(-15, 4))
+        if rng.random() < 0.12:  # it belongs to the room, and the head turns
+            fan = replace(fan, speed_deg_s=rng.uniform(-90, 90))
+        audio += at_level(render(room, _inside(room, fan, samples / RATE), rng), fan.signal, rng.uniform(-15, 4))
     return Example.of(_through_microphones(audio, rng), array, sources).after(_RUN_IN)
 
 
@@ -114,13 +116,17 @@ def _random_sources(room: Room, voices: Sequence[np.ndarray], samples: int, rng:
         speed = rng.uniform(-35, 35) if walking and rng.random() < 0.8 else 0.0
         turned = rng.normal(0, 55) if mouths else None
         place = _inside(
-            room, Source(np.empty(0), azimuth, elevation, _between(rng, 0.5, 3.0), speed, turned), samples / RATE
+            room,
+            Source(
+                np.empty(0), azimuth, elevation, _between(rng, 0.5, 3.0) if rng.random() < 0.95 else 0.3, speed, turned
+            ),
+            samples / RATE,
         )
-        if place.distance < 0.45 or any(_azimuth_gap_deg(room.array, place, other) < 15 for other in sources):
+        if place.distance < 0.3 or any(_azimuth_gap_deg(room.array, place, other) < 15 for other in sources):
             continue
         start = rng.uniform(0, 1) if from_the_start else rng.uniform(1, 4.5)
         speech = turns(voices[int(rng.integers(len(voices)))], samples, rng, start, pause=(0.2, longest_pause))
-        sources.append(replace(place, signal=speech if rng.random() < 0.92 else sounds.events(samples, rng)))
+        sources.append(replace(place, signal=speech if rng.random() < 0.9 else sounds.events(samples, rng)))
     return sources
 
 
@@ -146,7 +152,7 @@ def _through_microphones(audio: np.ndarray, rng: np.random.Generator) -> np.ndar
     if rng.random() < 0.06:
         gains[frequencies > rng.uniform(3600, 6000)] *= 1e-3
     audio = fft.irfft(fft.rfft(audio, axis=0) * gains.astype(np.complex64), len(audio), axis=0)
-    return np.clip(audio / abs(audio).max() * (_between(rng, 2, 12) if rng.random() < 0.04 else 1), -1, 1)
+    return np.clip(audio / abs(audio).max() * (_between(rng, 2, 20) if rng.random() < 0.05 else 1), -1, 1)
 
 
 def _between(rng: np.random.Generator, low: float, high: float) -> float:

@@ -26,7 +26,7 @@ class Localizer:
         self._live = np.ones(array.mics, bool)
         self._pending = np.empty((0, array.mics, len(self.framing.bins)), np.complex64)
         self._next_frame: int | None = None
-        self.method = self._new_method()
+        self.method = self._new_method(self._live)
 
     @property
     def dead_mics(self) -> list[int]:
@@ -38,7 +38,7 @@ class Localizer:
 
     def reset(self) -> None:
         """Forget everything learnt."""
-        self.method = self._new_method()
+        self.method = self._new_method(self._live)
 
     def process(self, spectra: Spectra) -> list[DoaBlock]:
         """The candidates of each block that these frames complete."""
@@ -46,8 +46,7 @@ class Localizer:
         candidates = []
         for live, run in self._liveness.runs(blocks):
             if (live != self._live).any():
-                self._live = live
-                self.reset()
+                self.method, self._live = self._new_method(live), live
             candidates += self.method.process(run if live.all() else np.ascontiguousarray(run[:, :, live]))
         samples = self.framing.block_frames * self.framing.hop
         return [
@@ -55,8 +54,8 @@ class Localizer:
             for number, doas in enumerate(candidates, first_block + 1)
         ]
 
-    def _new_method(self) -> Method:
-        array = self.array if self._live.all() else self.array.subset(np.flatnonzero(self._live))
+    def _new_method(self, live: np.ndarray) -> Method:
+        array = self.array if live.all() else self.array.subset(np.flatnonzero(live))
         return resolve_name(METHODS[self.settings.method].implementation)(array, self.settings)
 
     def _whole_blocks(self, spectra: Spectra) -> tuple[int, np.ndarray]:

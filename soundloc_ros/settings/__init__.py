@@ -31,7 +31,7 @@ class LocalizerSettings:
 @dataclass(frozen=True)
 class CounterSettings:
     sensitivity: float = setting(
-        0.5, "Report a source when its confidence is above one minus this.", (0.01, 0.99), live=True
+        0.5, "How much worse a missed source is than a false one: 0.5 is equal.", (0.01, 0.99), live=True
     )
 
 

@@ -6,8 +6,8 @@ from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.errors import InputError
 from soundloc_ros.localize.bayes.features import FEATURES
 from soundloc_ros.localize.bayes.lanes import LANES
-from soundloc_ros.localize.bayes.merge import merge
 from soundloc_ros.localize.bayes.votes import Voter
+from soundloc_ros.localize.merge import merge
 from soundloc_ros.localize.method import Method
 from soundloc_ros.network import Network
 from soundloc_ros.settings import Settings

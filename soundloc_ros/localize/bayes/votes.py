@@ -13,11 +13,8 @@ from soundloc_ros.localize.bayes.gains import Gains, balance
 from soundloc_ros.localize.bayes.noise import Noise, NoisePrior, factor, learn
 from soundloc_ros.localize.bayes.search import STANDS_OUT, find_peak, whiten
 from soundloc_ros.localize.bayes.steering import Steering
+from soundloc_ros.localize.merge import VOTE
 
-VOTE = np.dtype(
-    [("block", np.int32), ("zone", np.int32)]
-    + [(name, float) for name in ("azimuth", "elevation", "azimuth_variance", "elevation_variance", "power")]
-)
 _WIDEST_VARIANCE = 0.3
 
 

@@ -3,10 +3,8 @@
 import numpy as np
 
 from soundloc_ros.arrays.mic_array import MicArray
-from soundloc_ros.errors import InputError
-from soundloc_ros.localize.bayes.merge import merge
-from soundloc_ros.localize.bayes.votes import VOTE
 from soundloc_ros.localize.cics.estimator import Estimator
+from soundloc_ros.localize.merge import VOTE, merge
 from soundloc_ros.localize.method import Method
 from soundloc_ros.settings import Settings
 
@@ -17,8 +15,6 @@ class Cics(Method):
         self._estimator = Estimator(array, self.framing, settings.cics)
 
     def process(self, blocks: np.ndarray) -> list[np.ndarray]:
-        if blocks.shape[2] != self.array.mics:  # microphones died, and those that are left were refused
-            raise InputError("cics needs at least 3 working microphones around a circle")
         estimates = self._estimator.process(blocks, self.in_band)
         votes = np.zeros(len(estimates.block), VOTE)
         votes["block"], votes["zone"], votes["power"] = estimates.block, estimates.bin, estimates.power

@@ -8,7 +8,11 @@ from soundloc_ros.circle import turn
 from soundloc_ros.doa import DOA, UNRESOLVED
 from soundloc_ros.jit import Record, kernel
 
-NEAR, EXACT = 0, 1  # the selector's outputs: the chance that a vote is within these of a source
+VOTE = np.dtype(
+    [("block", np.int32), ("zone", np.int32)]
+    + [(name, float) for name in ("azimuth", "elevation", "azimuth_variance", "elevation_variance", "power")]
+)
+NEAR, EXACT = 0, 1  # columns of chances: that a vote is within these of a source
 NEAR_DEG, EXACT_DEG = 7.0, 2.5
 MOST_CANDIDATES = 12
 _LEAST_CHANCE, _LEAST_SUPPORT = 0.03, 0.12
