@@ -89,6 +89,12 @@ def test_a_source_that_is_reported_late_keeps_its_start(talkers, outputs):
     assert output @ dry / (dry @ dry) > 0.8
 
 
+def test_a_source_that_was_learnt_as_background_is_won_back(talkers):
+    output = separated(talkers[1], sources=lambda time: block(time, AZIMUTHS if time > 3.05 else {1: AZIMUTHS[1]}))[1]
+    output, dry = output[3 * RATE :], talkers[0][1, 3 * RATE :]
+    assert output @ dry / (dry @ dry) > 0.8
+
+
 def test_a_lone_plane_wave_comes_out_unchanged_to_its_last_sample():
     array, signal = (
         MicArray.free_field(np.array([[0, y, 0] for y in (-0.06, 0, 0.04)])),

@@ -91,7 +91,9 @@ class Soundfield:
         power, leaving = _power(self._spectra), max(len(self._spectra) - WINDOW, 0)
 
         if any(talker.new for talker in talkers):
-            # The others have been explaining the newcomer's sound, so the window is shared out from the start.
+            # The background has been explaining the newcomer's sound, and would keep it. So it starts again, and
+            # the window is shared out afresh. What the filters know of the noise stays.
+            self._background_scatter = np.zeros_like(self._background)
             self._learn_covariances(np.zeros((1 + len(talkers), *power.shape)), 0, talkers)
             for _ in range(_FIRST_PASSES):
                 self._pass(talkers, power, 0)
