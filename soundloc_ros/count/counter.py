@@ -1,20 +1,14 @@
 """The counter stage."""
 
-import math
-
 import numpy as np
 
 from soundloc_ros.arrays.mic_array import MicArray
-from soundloc_ros.circle import turn
 from soundloc_ros.count import presence
 from soundloc_ros.count.follower import Follower
-from soundloc_ros.count.history import AZIMUTH_STD, ELEVATION_STD, MEDIUM
-from soundloc_ros.doa import DOA, UNRESOLVED, DoaBlock, angles, unit_vectors
-from soundloc_ros.jit import kernel
+from soundloc_ros.count.reports import report
+from soundloc_ros.doa import DoaBlock, angles, unit_vectors
 from soundloc_ros.network import Network
 from soundloc_ros.settings import Settings
-
-_BIAS = (0.5, 0.6)  # the share of a candidate's deviation that comes from the room, and so does not average out
 
 
 class Counter:
@@ -55,7 +49,7 @@ class Counter:
         else:
             confidence, odds = presence.by_support(follower.tracks[slots], follower.totals)
         reported = odds > 1 / self.settings.counter.sensitivity - 1
-        sources = _report(follower.tracks, slots[reported], confidence[reported], mirror, self._last_id)
+        sources = report(follower.tracks, slots[reported], confidence[reported], mirror, self._last_id)
         return DoaBlock(candidates.time, candidates.duration, sources)
 
     def _in_fixed_frame(self, doas: np.ndarray, rotation: np.ndarray, share_of_interval: float) -> np.ndarray:
@@ -66,42 +60,3 @@ class Counter:
             swept = np.arccos(np.clip((np.sum(rotation * self._rotation) - 1) / 2, -1, 1)) * share_of_interval
             turned["azimuth_std"] = np.hypot(doas["azimuth_std"], swept / np.sqrt(12))
         return turned
-
-
-@kernel
-def _report(
-    tracks: np.ndarray, slots: np.ndarray, confidence: np.ndarray, mirror: np.ndarray, last_id: np.ndarray
-) -> np.ndarray:
-    """These tracks as sources. `mirror` is the normal of a flat array, whose two sides sound alike, or zero."""
-    sources = np.empty(len(slots), DOA)
-    for index, slot in enumerate(slots):
-        track, source = tracks[slot], sources[index]
-        if track.id == 0:
-            last_id[0] += 1
-            track.id = last_id[0]
-        source.id, source.azimuth, source.elevation = track.id, track.azimuth, track.elevation
-        azimuth_twin, elevation_twin = _mirrored(track.azimuth, track.elevation, mirror)
-        source.azimuth_std = _deviation(
-            track.azimuth_variance, track.means[AZIMUTH_STD], _BIAS[0], turn(track.azimuth, azimuth_twin)
-        )
-        source.elevation_std = _deviation(
-            track.elevation_variance, track.means[ELEVATION_STD], _BIAS[1], track.elevation - elevation_twin
-        )
-        source.confidence, source.support = confidence[index], track.support[MEDIUM]
-        source.level, source.frequency = 10 * math.log10(track.power + 1e-30), track.frequency
-    return sources
-
-
-@kernel
-def _mirrored(azimuth: float, elevation: float, normal: np.ndarray) -> tuple[float, float]:
-    x, y, z = math.cos(azimuth) * math.cos(elevation), math.sin(azimuth) * math.cos(elevation), math.sin(elevation)
-    height = 2 * (x * normal[0] + y * normal[1] + z * normal[2])
-    x, y, z = x - height * normal[0], y - height * normal[1], z - height * normal[2]
-    return math.atan2(y, x), math.atan2(z, math.hypot(x, y))
-
-
-@kernel
-def _deviation(variance: float, candidates_std: float, bias: float, to_twin: float) -> float:
-    if candidates_std > 0.99 * UNRESOLVED:
-        return UNRESOLVED
-    return min(math.sqrt(variance + (bias * candidates_std) ** 2 + to_twin**2 / 2), UNRESOLVED)
