@@ -65,7 +65,10 @@ def train(examples: Iterable[Example], path: Path, overwrite: bool = False) -> N
     refuse_existing(path, overwrite)
     heard = [Heard.of(example) for example in examples]
     selector = fit_selector(heard)
-    judge = fit_judge(heard, selector)
+    save_model(path, selector, fit_judge(heard, selector), overwrite)
+
+
+def save_model(path: Path, selector: Network, judge: Network, overwrite: bool = False) -> None:
     save_arrays(path, KIND, selector.arrays("selector") | judge.arrays("presence"), overwrite)
 
 

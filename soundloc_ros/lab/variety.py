@@ -89,10 +89,8 @@ def random_example(
     audio += sounds.coloured(room.diffuse_noise(samples, rng), rng, rng.uniform(0.5, 2)) * _gain(-rng.uniform(2, 40))
     audio += rng.standard_normal(audio.shape, np.float32) * _gain(-rng.uniform(20, 55))
     for _ in range(rng.choice([0, 1, 2], p=[0.65, 0.3, 0.05] if sources else [0.2, 0.7, 0.1])):
-        fan = Source(sounds.fan(samples, rng), rng.uniform(-180, 180), rng.uniform(-50, 20), _between(rng, 0.2, 1.2))
-        if rng.random() < 0.12:  # it belongs to the room, and the head turns
-            fan = replace(fan, speed_deg_s=rng.uniform(-90, 90))
-        audio += at_level(render(room, _inside(room, fan, samples / RATE), rng), fan.signal, rng.uniform(-15, 4))
+        fan = _inside(room, _random_fan(samples, rng), samples / RATE)
+        audio += at_level(render(room, fan, rng), fan.signal, rng.uniform(-15, 4))
     return Example.of(_through_microphones(audio, rng), array, sources).after(_RUN_IN)
 
 
@@ -102,7 +100,7 @@ def at_level(heard: np.ndarray, signal: np.ndarray, level_db: float) -> np.ndarr
 
 
 def _random_sources(room: Room, voices: Sequence[np.ndarray], samples: int, rng: np.random.Generator) -> list[Source]:
-    count = rng.choice(5, p=[0.08, 0.24, 0.36, 0.24, 0.08])
+    count = rng.choice(5, p=[0.1, 0.24, 0.35, 0.23, 0.08])
     mouths, walking, from_the_start = rng.random(3) < (0.55, 0.15, 0.3)
     longest_pause = rng.choice([0.5, 2.0, 2.0, 5.0])
     sources: list[Source] = []
@@ -128,6 +126,15 @@ def _random_sources(room: Room, voices: Sequence[np.ndarray], samples: int, rng:
         speech = turns(voices[int(rng.integers(len(voices)))], samples, rng, start, pause=(0.2, longest_pause))
         sources.append(replace(place, signal=speech if rng.random() < 0.9 else sounds.events(samples, rng)))
     return sources
+
+
+def _random_fan(samples: int, rng: np.random.Generator) -> Source:
+    """At times it spins up part of the way through, or it belongs to the room and the head turns."""
+    spins_up, in_the_room = rng.random(2) < (0.2, 0.15)
+    since_start = np.arange(samples) / RATE - rng.uniform(1.5, 6)
+    signal = sounds.fan(samples, rng) * (np.clip(since_start / _between(rng, 0.05, 1), 0, 1) if spins_up else 1)
+    speed = rng.uniform(-100, 100) if in_the_room else 0.0
+    return Source(signal, rng.uniform(-180, 180), rng.uniform(-50, 20), _between(rng, 0.2, 1.5), speed)
 
 
 def _inside(room: Room, source: Source, seconds: float = 0.0) -> Source:

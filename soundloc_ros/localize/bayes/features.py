@@ -22,6 +22,7 @@ from soundloc_ros.localize.bayes.search import STANDS_OUT, Peak, beam, misfit, s
 from soundloc_ros.localize.bayes.steering import Steering
 
 FEATURES = 39
+POWER_RATIOS = range(28, 33)  # their columns: this zone against its own past
 SETTLED_FRAMES = 80
 
 
