@@ -9,6 +9,8 @@ EXTRAS = {
     "plot": ["matplotlib>=3.5"],
     "lab": ["scikit-learn>=1.2", "matplotlib>=3.5"],
 }
+# Pinned, because each new release finds new faults in old code.
+CHECKERS = ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML==6.0.12.20261230", "types-tqdm==4.70.0.20261227"]
 
 setup(
     name="soundloc_ros",
@@ -18,11 +20,11 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=["soundloc_ros*"]),
     package_data={"": ["*.npz", "presets/*.yaml"]},
-    install_requires=["numpy>=1.21", "scipy>=1.8", "numba>=0.59", "soundfile>=0.12", "PyYAML>=5.4", "tqdm>=4.57"],
+    install_requires=["numpy>=1.26", "scipy>=1.11", "numba>=0.59", "soundfile>=0.12", "PyYAML>=5.4", "tqdm>=4.57"],
     extras_require={
         **EXTRAS,
         "all": sorted({requirement for extra in EXTRAS.values() for requirement in extra}),
-        "test": ["pytest", "hypothesis", "ruff", "mypy", "types-PyYAML", "types-tqdm"],
+        "test": ["pytest", "hypothesis", *CHECKERS],
     },
     entry_points={"console_scripts": ["soundloc = soundloc_ros.cli.main:main"]},
 )
