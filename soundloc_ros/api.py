@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from soundloc_ros.arrays.files import load_array
+from soundloc_ros.arrays.files import load_array, make_array
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.audio.recordings import open_recording
 from soundloc_ros.doa import DOA, DoaBlock
@@ -14,7 +14,18 @@ from soundloc_ros.playback import Playback
 from soundloc_ros.settings import Settings
 from soundloc_ros.settings.schema import override
 
-__all__ = ["DOA", "DoaBlock", "InputError", "MicArray", "Pipeline", "Settings", "load_array", "locate", "override"]
+__all__ = [
+    "DOA",
+    "DoaBlock",
+    "InputError",
+    "MicArray",
+    "Pipeline",
+    "Settings",
+    "load_array",
+    "locate",
+    "make_array",
+    "override",
+]
 
 
 def locate(

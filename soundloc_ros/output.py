@@ -9,7 +9,7 @@ from pathlib import Path
 
 from soundloc_ros.errors import InputError
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_WRITING_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EISDIR)
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
@@ -59,7 +59,7 @@ def whole(path: Path, overwrite: bool = False, folder: bool = False) -> Iterator
                 target.replace(draft.with_name("old" if draft.name != "old" else "older"))
             draft.replace(target)
         except OSError as error:
-            if error.errno in _NO_ROOM:
+            if error.errno in _WRITING_FAULTS:
                 raise InputError(f"cannot write {path}: {error.strerror}") from error
             raise
 

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.audio.chunk import Chunk, Recording
 from soundloc_ros.doa import DoaBlock
@@ -26,7 +28,7 @@ class Step:
 
 
 class Playback:
-    """Iterates over a recording's steps. It keeps time across gaps, and logs each microphone that dies."""
+    """Iterates over a recording's steps. It keeps time across gaps, and logs what is wrong with the audio."""
 
     def __init__(self, recording: Recording, array: MicArray, settings: Settings | None = None) -> None:
         try:
@@ -36,6 +38,7 @@ class Playback:
             raise InputError(f"{recording.name}: {error}") from error
         self.recording = recording
         self._reported: set[int] = set()
+        self._heard = False
 
     def __iter__(self) -> Iterator[Step]:
         pipeline, rate, position = self.pipeline, self.recording.rate, 0
@@ -47,7 +50,17 @@ class Playback:
             candidates = pipeline.candidates(chunk.audio)
             sources = [pipeline.counter.process(block) for block in candidates]
             self._report_dead_mics(position / rate)
+            if not self._heard:
+                self._inspect_first_sound(pipeline.array.select(chunk.audio))
             yield Step(chunk, start / rate, position / rate, candidates, sources)
+        if position and not self._heard:
+            _log.warning(f"{self.recording.name}: the microphones give no signal at all; is the input muted?")
+
+    def _inspect_first_sound(self, audio: np.ndarray) -> None:
+        """Sound servers and editors copy a mono signal to every channel without a word."""
+        self._heard = bool((audio != audio[:1]).any())
+        if self._heard and (audio == audio[:, :1]).all():
+            _log.warning(f"{self.recording.name}: every microphone has the same signal, so directions mean nothing")
 
     def _report_dead_mics(self, time: float) -> None:
         channels = self.pipeline.array.channels

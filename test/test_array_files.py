@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from two_voices import run_capped
 
-from soundloc_ros.arrays.files import load_array, preset_names, save_array
+from soundloc_ros.arrays.files import load_array, make_array, preset_names, save_array
 from soundloc_ros.errors import InputError
 
 CLEAN = """\
@@ -151,3 +151,12 @@ def test_any_slip_gives_an_array_or_one_line(tmp_path_factory, place, removed, t
         assert str(error).startswith(str(path))
     else:
         assert array.positions.shape == (3, 3) and abs(array.positions).max() <= 2
+
+
+def test_positions_in_python_are_checked_as_a_files_are(load):
+    positions = [[0.01, 0, 0], [0, 0.02, 0], [-0.01, 0, 0]]
+    made, loaded = make_array(positions, channels=[8, 9, 10]), load(CLEAN)
+    assert (made.positions.tolist(), made.channels) == (loaded.positions.tolist(), loaded.channels)
+    for wrong, cause in [(np.multiply(positions, 1000), "millimetres"), (np.eye(3, 4), "a row of x, y and z")]:
+        with pytest.raises(InputError, match=cause):
+            make_array(wrong)

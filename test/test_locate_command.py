@@ -14,10 +14,10 @@ from two_voices import SOUNDLOC, assert_found, interruptible, run_capped, scene
 
 from soundloc_ros.api import DOA, DoaBlock, InputError, locate
 from soundloc_ros.arrays.files import PRESETS
-from soundloc_ros.cli.formats import Table
 from soundloc_ros.cli.main import main
 from soundloc_ros.playback import Step
-from soundloc_ros.plot import Timeline
+from soundloc_ros.results.plot import Timeline
+from soundloc_ros.results.text import Table
 
 
 @pytest.fixture
@@ -87,18 +87,32 @@ def test_ordinary_audio_gives_the_clean_result(wav, soundloc, make, rate):
 
 def test_a_dead_microphone_is_named_once(wav, soundloc, caplog):
     assert_found(azimuths(soundloc(wav(scene() * (np.arange(8) != 5)), "--format", "jsonl")))
-    assert len(caplog.messages) == 1 and "channel 5 (from 0) is dead" in caplog.text
+    assert caplog.text.count("is dead") == 1 and "channel 5 (from 0) is dead" in caplog.text
+
+
+@pytest.mark.parametrize(("gain", "warning"), [(0, "muted"), (1, "same signal")])
+def test_audio_with_no_directions_in_it_is_named_once(wav, soundloc, caplog, gain, warning):
+    soundloc(wav(np.pad(gain * scene()[:, [0] * 8], ((40000, 0), (0, 0)))))
+    assert caplog.text.count(warning) == 1
+
+
+def test_a_dash_is_standard_output(wav, soundloc):
+    assert soundloc(wav(), "-o", "-") == soundloc(wav())
 
 
 def test_bad_input_gets_one_line(wav, soundloc, tmp_path):
+    (tmp_path / "folder").mkdir()
     for words, cause in [
         ([tmp_path / "none.wav"], "none.wav: No such file"),
         ([wav(scene()[:, :2], "stereo.wav")], "stereo.wav: the audio has 2 channel(s), but the array has 8"),
         ([wav(name="slow.wav", rate=4000)], "between 8000 and 192000 Hz"),
         ([wav(), "--array", wav()], "limit of 128 KiB"),
         ([wav(), "--set", "counter.sensitivty=0.3"], "did you mean counter.sensitivity"),
-        ([wav(), "-o", wav(), "--overwrite"], "is an input"),
-        ([wav(), "-o", tmp_path / "stereo.wav"], "exists"),
+        ([tmp_path / "folder"], "name files in it"),
+        ([wav(), "-o", wav(), "--format", "csv", "--overwrite"], "is an input"),
+        ([wav(), "-o", tmp_path / "stereo.wav", "--format", "csv"], "exists"),
+        ([wav(), "-o", tmp_path / "out.json"], "no format ends in .json"),
+        ([wav(), "-o", tmp_path / "folder", "--overwrite"], f"cannot write {tmp_path / 'folder'}"),
         ([wav(), "--plot", tmp_path / "a.bmp"], "must end in .png"),
         ([wav(), wav(), "--plot", tmp_path / "a.png"], "put {name} in"),
         ([wav(), wav(), "--plot", tmp_path / "{name}.png"], "written twice"),
@@ -165,7 +179,9 @@ def listening(wav, *words):
 
 def test_standard_input_is_answered_as_it_comes(wav, soundloc):
     process = listening(wav, "--format", "jsonl")
-    assert b"".join(process.stdout.readline() for _ in range(30)).decode() == soundloc(wav(), "--format", "jsonl")
+    live = b"".join(process.stdout.readline() for _ in range(30)).decode()
+    # Kernels fresh from the compiler differ in their last bit from cached ones, and so may the last printed digit.
+    np.testing.assert_allclose(azimuths(live), azimuths(soundloc(wav(), "--format", "jsonl")), atol=0.015)
     process.stdout.close()  # as `head` does
     process.stdin.write(bytes(64000))
     process.stdin.close()

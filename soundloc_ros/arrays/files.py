@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import yaml
+from numpy.typing import ArrayLike
 
 from soundloc_ros.arrays.manifolds import FreeField, Manifold, RigidSphere
 from soundloc_ros.arrays.mic_array import MicArray
@@ -49,6 +50,14 @@ def load_array(source: str | Path) -> MicArray:
         return array_from(_section(parameters), path.parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def make_array(positions: ArrayLike, model: str = "free_field", channels: Sequence[int] | None = None) -> MicArray:
+    """From (mics, 3) in metres, checked as a file's are."""
+    positions = np.asarray(positions)
+    if positions.shape[1:] != (3,):
+        raise InputError(f"positions must be (microphones, 3), a row of x, y and z for each, not {positions.shape}")
+    return array_from(dict(zip("xyz", positions.T, strict=True)) | {"model": model, "channels": channels}, Path())
 
 
 def array_from(description: Mapping[str, Any], folder: Path) -> MicArray:

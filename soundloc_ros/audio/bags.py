@@ -56,11 +56,11 @@ def open_bag(path: Path, topic: str | None = None, info: AudioInfo | None = None
 class _Bag:
     def __init__(self, path: Path, opened: ExitStack) -> None:
         self._path, self._ros1 = path, path.suffix == ".bag" and not path.is_dir()
+        if path.is_dir() and not (path / "metadata.yaml").exists():
+            raise InputError("this folder has no metadata.yaml: name files in it, or run `ros2 bag reindex` on a bag")
         self._types = typestore(self._ros1)
         from rosbags import rosbag1, rosbag2
 
-        if path.is_dir() and not (path / "metadata.yaml").exists():
-            raise InputError("this folder has no metadata.yaml: name a file in it, or run `ros2 bag reindex` on a bag")
         self.reader: Any = opened.enter_context((rosbag1.Reader if self._ros1 else rosbag2.Reader)(path))
         self._faults: set[str] = set()
 

@@ -100,7 +100,7 @@ class AudioFile(ExitStack):
         try:
             self._sound = opened.enter_context(Forwards(unbuffered))
         except soundfile.LibsndfileError as error:
-            raise InputError(f"cannot read {self.name} as audio: {error.error_string}") from error
+            raise InputError(f"cannot read {self.name} as WAV or FLAC audio: {error.error_string}") from error
         self.rate, self.channels = self._sound.samplerate, self._sound.channels
         self.samples = self._sound.frames if self._sound.frames < _UNKNOWN_LENGTH else None
 

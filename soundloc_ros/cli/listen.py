@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from soundloc_ros.cli import options
-from soundloc_ros.cli.formats import FORMATS, Format
+from soundloc_ros.results.text import FORMATS, Format
 
 if TYPE_CHECKING:
     from soundloc_ros.audio.chunk import Chunk
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.format or not sys.stdout.isatty():
             _print(steps, FORMATS[arguments.format or "jsonl"](None))
         else:
-            from soundloc_ros.cli.compass import show
+            from soundloc_ros.results.compass import show
 
             show(steps, f"{capture.name}: {capture.channels} channels at {capture.rate} Hz")
     return 0

@@ -11,17 +11,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from soundloc_ros.cli import options
-from soundloc_ros.cli.formats import FORMATS
 from soundloc_ros.cli.process import one_line, prepare_process
 from soundloc_ros.cli.progress import progress
 from soundloc_ros.errors import InputError
 from soundloc_ros.output import refuse_existing, refuse_inputs, whole
+from soundloc_ros.results.text import FORMATS
 from soundloc_ros.settings import Settings
 
 if TYPE_CHECKING:
     from soundloc_ros.arrays.mic_array import MicArray
 
 _NAME = "{name}"
+_FORMAT_BY_ENDING = {"": "table", ".txt": "table", ".jsonl": "jsonl", ".csv": "csv"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="inputs to work on at once (default: 1)")
     outputs = parser.add_argument_group("output", f"In --plot and --bag, {_NAME} stands for each input's name.")
     outputs.add_argument("--format", choices=FORMATS, help="(default: table, or as --output's name ends)")
-    outputs.add_argument("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
+    outputs.add_argument("-o", "--output", type=_output, metavar="FILE", help="write here, not to standard output")
     outputs.add_argument("--plot", metavar="FILE.png", help="draw direction over time (or .svg, .pdf)")
     outputs.add_argument("--bag", metavar="FOLDER", help="write the results as a rosbag2 of DoaArray")
     options.add_overwrite(outputs)
@@ -41,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from soundloc_ros.arrays.files import array_path, load_array
 
-    job = _Job(arguments, load_array(arguments.array), options.settings_from(arguments))
+    job = _Job(arguments, load_array(arguments.array), options.settings_from(arguments), _format(arguments))
     _check(arguments, array_path(arguments.array))
     with ExitStack() as opened:
         out = sys.stdout
@@ -68,15 +69,11 @@ class _Job:
     arguments: argparse.Namespace
     array: "MicArray"
     settings: Settings
+    format: str
 
     @property
     def is_batch(self) -> bool:
         return len(self.arguments.inputs) > 1
-
-    @property
-    def format(self) -> str:
-        ending = self.arguments.output.suffix[1:].lower() if self.arguments.output else ""
-        return self.arguments.format or (ending if ending in FORMATS else "table")
 
     def locate(self, source: str, out: TextIO, shown: bool) -> None:
         from soundloc_ros.audio.recordings import open_recording
@@ -87,12 +84,12 @@ class _Job:
             recording = opened.enter_context(open_recording(source, topic=arguments.topic, info=arguments.audio_info))
             playback, takers = Playback(recording, self.array, self.settings), []
             if arguments.plot:
-                from soundloc_ros.plot import plot
+                from soundloc_ros.results.plot import plot
 
                 path = _named(arguments.plot, source)
                 takers.append(opened.enter_context(plot(path, self.array, Path(source).name, arguments.overwrite)))
             if arguments.bag:
-                from soundloc_ros.result_bag import result_bag
+                from soundloc_ros.results.bag import result_bag
 
                 path = _named(arguments.bag, source)
                 takers.append(opened.enter_context(result_bag(path, recording.frame_id, arguments.overwrite)))
@@ -139,6 +136,17 @@ class _Job:
         except InputError as error:
             return one_line(error)
         return ""
+
+
+def _output(name: str) -> Path | None:
+    return None if name == "-" else Path(name)
+
+
+def _format(arguments: argparse.Namespace) -> str:
+    ending = arguments.output.suffix.lower() if arguments.output else ""
+    if not arguments.format and ending not in _FORMAT_BY_ENDING:
+        raise InputError(f"no format ends in {ending}: name the output .txt, .jsonl or .csv, or give --format")
+    return arguments.format or _FORMAT_BY_ENDING[ending]
 
 
 def _check(arguments: argparse.Namespace, array_file: Path) -> None:

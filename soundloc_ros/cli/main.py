@@ -29,7 +29,7 @@ def main(words: Sequence[str] | None = None) -> int:
         words = sys.argv[1:]
         prepare_process()
     try:
-        arguments = _parser(words).parse_args(words)
+        arguments = _parser(words).parse_args(words or ["--help"])
         status = arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:

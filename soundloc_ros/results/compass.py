@@ -7,9 +7,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from soundloc_ros.cli.formats import rows
 from soundloc_ros.errors import InputError
 from soundloc_ros.playback import Playback, Step
+from soundloc_ros.results.text import rows
 
 _RADIUS = 8  # lines; a character is half as wide as it is high
 _CENTRE = (_RADIUS + 3, 2 * _RADIUS + 6)
