@@ -6,8 +6,8 @@ EXTRAS = {
     "bags": ["rosbags>=0.11"],
     "live": ["sounddevice>=0.4.6"],
     "sofa": ["h5py>=3.6"],
-    "plot": ["matplotlib>=3.5"],
-    "lab": ["scikit-learn>=1.2", "matplotlib>=3.5"],
+    "plot": ["matplotlib>=3.6"],
+    "lab": ["scikit-learn>=1.2", "matplotlib>=3.6"],
 }
 # Pinned, because each new release finds new faults in old code.
 CHECKERS = ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML==6.0.12.20261230", "types-tqdm==4.70.0.20261227"]

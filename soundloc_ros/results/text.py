@@ -110,7 +110,7 @@ class _Stretch:
     def __str__(self) -> str:
         count = self.blocks
         return (
-            f"{self.start:8.1f}{self.end:8.1f}{self.id:5d}{cmath.phase(self.bearing) * _DEGREES:13.1f}"
+            f"{self.start:8.1f} {self.end:7.1f} {self.id:4d}{cmath.phase(self.bearing) * _DEGREES:13.1f}"
             f"{self.azimuth_std / count:9.1f}{self.elevation / count:15.1f}{self.confidence / count:12.2f}"
             f"{10 * math.log10(self.power / count):10.0f}\n"
         )
