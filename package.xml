@@ -35,6 +35,11 @@
 
   <test_depend>ament_cmake_pytest</test_depend>
   <test_depend>lifecycle_msgs</test_depend>
+  <test_depend>nftables</test_depend>
+  <test_depend>ros2bag</test_depend>
+  <test_depend>rosbag2_storage_default_plugins</test_depend>
+  <test_depend>rosbag2_transport</test_depend>
+  <test_depend>rosgraph_msgs</test_depend>
   <test_depend>tf2_ros_py</test_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>

@@ -30,7 +30,7 @@ class Stft:
     def __init__(self, framing: Framing, rate: int, mics: int) -> None:
         if not LOWEST_RATE <= rate <= HIGHEST_RATE:
             raise InputError(f"the sample rate must be between {LOWEST_RATE} and {HIGHEST_RATE} Hz, not {rate}")
-        self.framing, self.rate = framing, rate
+        self.framing, self.rate = framing, int(rate)
         length = round(framing.frame * rate / RATE)
         hann = np.hanning(length + 1)[:-1]
         self._window = (hann * np.sqrt(2 / (length * (hann**2).sum()))).astype(np.float32)

@@ -93,3 +93,11 @@ def test_imports_follow_the_flow():
                     assert place.startswith("nodes/"), f"{place} imports {module}"
                 if top == "sklearn" or module.startswith("soundloc_ros.lab"):
                     assert place.startswith(may_use_lab), f"{place} imports {module}"
+
+
+def test_python_callers_get_plain_errors_too():
+    with pytest.raises(InputError, match="method must be one of"):
+        Settings(method="musik")
+    for audio in (np.zeros(100), np.zeros((100, 8), np.int16)):
+        with pytest.raises(InputError, match="of floats"):
+            load_array("hrp2_head").select(audio)

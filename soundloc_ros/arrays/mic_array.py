@@ -60,5 +60,7 @@ class MicArray:
 
     def select(self, audio: np.ndarray) -> np.ndarray:
         """(samples, channels) of the stream to (samples, mics)."""
+        if audio.ndim != 2 or audio.dtype.kind != "f":
+            raise InputError(f"audio must be (samples, channels) of floats, not {audio.shape} of {audio.dtype}")
         self.check_channels(audio.shape[1])
         return audio if self.channels is None else audio[:, self.channels]

@@ -33,7 +33,7 @@ with needs("lab"):
 
 FRAMING = METHODS["bayes"].framing
 _FREQUENCIES = np.array(FRAMING.frequencies)
-_MOST_VOTES = 3_000_000
+_MOST_VOTES = 5_000_000
 _FOUND_WITHIN = np.radians(9)
 _HELD_SECONDS = 0.8  # a source may still be reported for this long after its last sound
 
@@ -76,7 +76,7 @@ def fit_selector(heard: list[Heard]) -> Network:
     stride = sum(len(one.votes) for one in heard) // _MOST_VOTES + 1
     features = np.concatenate([one.features[::stride] for one in heard])
     errors = np.concatenate([vote_errors(one)[::stride] for one in heard])
-    return fit(features, errors[:, None] < np.radians([NEAR_DEG, EXACT_DEG]), (64, 32), epochs=8)
+    return fit(features, errors[:, None] < np.radians([NEAR_DEG, EXACT_DEG]), (96, 32), epochs=12)
 
 
 def vote_errors(heard: Heard) -> np.ndarray:

@@ -6,7 +6,7 @@ from soundloc_ros.errors import InputError
 from soundloc_ros.localize.methods import METHODS
 from soundloc_ros.settings.cics import CicsSettings
 from soundloc_ros.settings.mcmc import McmcSettings, SpectrumSettings
-from soundloc_ros.settings.schema import setting
+from soundloc_ros.settings.schema import leaves, setting
 
 
 @dataclass(frozen=True)
@@ -49,3 +49,7 @@ class Settings:
     mcmc: McmcSettings = field(default_factory=McmcSettings)
     spectrum: SpectrumSettings = field(default_factory=SpectrumSettings)
     cics: CicsSettings = field(default_factory=CicsSettings)
+
+    def __post_init__(self) -> None:
+        for name, leaf, value in leaves(self):
+            leaf.checked(name, value)
