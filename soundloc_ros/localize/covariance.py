@@ -6,7 +6,7 @@ from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.framing import Framing
 
 SILENT = 1e-30  # a bin with less power holds only rounding errors
-_WHITE_SHARE = 0.5
+_WHITE_SHARE = 0.5  # against diffuse sound
 _MEMORY_BLOCKS = 20  # Asano's J
 
 
@@ -50,7 +50,7 @@ def independent_frames(framing: Framing) -> float:
 
 
 def typical_room(array: MicArray, frequencies: np.ndarray) -> np.ndarray:
-    """(bins, mics, mics) of unit power: diffuse sound, and a white part for what the manifold gets wrong."""
+    """(bins, mics, mics) of unit power: diffuse sound, and a white part for early echoes and the manifold's errors."""
     return normalized(loaded(array.diffuse_covariance(frequencies).astype(np.complex128), _WHITE_SHARE))
 
 

@@ -16,7 +16,7 @@ from soundloc_ros.localize.mcmc.wishart import log_determinant
 
 PAPER_COUNTS, ANY_COUNT = (1, 3), (0, 3)
 _TRUE_COUNTS = (1, 2, 3)
-_KAPPAS = (1.0, 2.0, 4.0, 8.0)
+_KAPPA_SHARES = (0.08, 0.16, 0.24, 0.4)  # of L
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def report_on(bench: Bench, report: Report) -> float:
     """Returns the κ that was chosen for Case C."""
     kappas = {name: _choose_kappa(bench, case) for name, case in progress(_CASES.items(), "κ")}
     chosen = ", ".join(f"{kappa:g} for Case {name}" for name, kappa in kappas.items())
-    report.text(f"For the flat prior, κ gave the least summed MAE on a trial of its own: {chosen}.")
+    report.text(f"For the flat prior, κ was the best at counting on a trial of its own: {chosen}.")
     _one_chain(bench, report, kappas["A"])
     _cases(bench, report, kappas)
     _conditions(bench, report)
@@ -52,10 +52,11 @@ def _gibbs(bench: Bench, prior: str, trials: Trials, case: _Case, kappa: float) 
 
 
 def _choose_kappa(bench: Bench, case: _Case) -> float:
+    """The paper goes by MAE, but an error taken to the nearest estimate would always prefer the most sources."""
     pilots = [bench.noise(count, frames=case.frames).first(1) for count in _TRUE_COUNTS]
-    return min(
-        _KAPPAS,
-        key=lambda kappa: sum(bench.score(pilot, _gibbs(bench, FLAT, pilot, case, kappa)).mae_deg for pilot in pilots),
+    return max(
+        (share * case.frames for share in _KAPPA_SHARES),
+        key=lambda kappa: sum(bench.score(pilot, _gibbs(bench, FLAT, pilot, case, kappa)).counted for pilot in pilots),
     )
 
 

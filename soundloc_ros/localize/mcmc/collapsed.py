@@ -23,7 +23,7 @@ from soundloc_ros.localize.mcmc.wishart import log_multivariate_gamma
 _ELEVATION_STD = 0.6  # rad, a priori: most sources are near the horizon
 _STRIDE = np.radians(5)  # of a typical step in azimuth
 _FLOOR = 1e-5  # of a block's power: no manifold is good enough to explain more
-_DOUBT = 0.3  # a K0 learnt freely shrinks along the errors that the directions absorb
+_DOUBT = 0.6  # a K0 learnt freely shrinks along the errors that the directions absorb
 _LEARNING_SWEEPS, _MOVES_PER_SWEEP = 15, 100
 
 
