@@ -17,7 +17,7 @@ class McmcSettings:
     max_sources: int = setting(3, "The most sources at one frequency. Microphones less one is a limit too.", (1, 6))
     moves: int = setting(1000, "Of the Markov chain, for each frequency of each block.", (100, 20000), live=True)
     nu0: float = setting(
-        0.0, "How many frames' worth the noise model is, if at least the microphones' number; 0 samples it.", (0, 2000)
+        0.0, "The noise model's weight in frames, raised to the number of microphones; 0 samples it.", (0, 2000)
     )
     merge_hz: float = setting(
         500.0, "Join candidates of one direction in bands this wide; 0 keeps each frequency's.", (0, 8000), live=True

@@ -26,7 +26,7 @@ def sources_by_frequency(
     bins, slots = np.nonzero(np.arange(estimates.directions.shape[1]) < estimates.count[:, None])
     directions, spreads = estimates.directions[bins, slots], estimates.spreads[bins, slots]
     vectors = sampler.steering[bins, np.argmax(directions @ sampler.grid.directions.T, axis=1)]
-    gains = (abs(vectors) ** 2).sum(axis=1)
+    gains = np.maximum((abs(vectors) ** 2).sum(axis=1), 1e-12)  # a measured manifold may be zero outside its band
     heard = np.einsum("km,kmn,kn->k", vectors.conj(), covariance[bins], vectors).real / gains / vectors.shape[1]
     at_least_so_many = 1 - estimates.count_chances.cumsum(axis=1)[bins, estimates.count[bins] - 1]
 
