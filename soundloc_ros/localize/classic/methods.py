@@ -13,9 +13,9 @@ from soundloc_ros.localize.method import Method
 from soundloc_ros.settings import Settings
 
 _BAND_BINS = 16
-_BIN_SUPPORT = 0.3  # of a bin that is all above the background
+_BIN_SUPPORT = 0.18  # of a bin that is all above the background
 _CONFIDENCE = 0.5  # a spectrum's peak says nothing of its own chances
-_STD = np.radians([3.0, 6.0])  # in azimuth and elevation, above the frequency below
+_STD = np.radians([3.0, 15.0])  # in azimuth and elevation, above the frequency below
 _SHARP_ABOVE_HZ = 2000
 _ALTERNATIONS = 3
 
