@@ -96,3 +96,4 @@ def _mixing(bench: Bench, report: Report, trials: Trials, kappa: float) -> None:
         rows.append([name, draws.acceptance.mean(), np.median(sizes) / _CHAINS, np.median(r_hats), cost])
     columns = ["Sampler", "Acceptance", "Median ESS of a chain", "Median R-hat", "CPU s per s of audio, 30 bins"]
     report.table("mixing", "Mixing and cost on speech", columns, rows)
+    report.text("Chains that all stay at no source count as fully mixed, which flatters the proper prior.")
