@@ -69,6 +69,6 @@ def _fit(arguments: argparse.Namespace) -> None:
     with whole(output, arguments.overwrite) as draft:
         save_array(draft, array.positions, "measured", array.channels, sofa.name, summary)
         write_sofa(sofa, responses, array.positions, arguments.overwrite)
-    errors = np.degrees(model_errors(responses, array))
-    print(f"{summary} The old model misplaces them by {errors.mean():.1f} deg, and by {errors.max():.1f} at worst.")
+    farthest = np.degrees(model_errors(responses, array)).max()
+    print(f"{summary} By the rough model, they are at most {farthest:.0f} deg off their named azimuths.")
     print(*limits, f"Wrote {output} and {sofa}. Keep them together, and use --array {output}.", sep="\n")
