@@ -43,7 +43,7 @@ pytest: build test-packages
 	$(WITH_PACKAGE) && PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest -ra $(TESTS)
 
 test-packages:
-	@tools/system_packages.sh iproute2 libasound2-plugins libportaudio2 pulseaudio pulseaudio-utils
+	@tools/system_packages.sh iproute2 libasound2-plugins libportaudio2 nftables pulseaudio pulseaudio-utils
 
 colcon-test: build test-packages
 	$(WITH_PACKAGE) && cd "$(WORKSPACE)" && colcon test --merge-install --base-paths "$(CURDIR)" \

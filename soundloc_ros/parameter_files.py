@@ -19,17 +19,24 @@ def read_parameters(path: Path) -> dict[str, Any]:
 
     Values are text, or lists of text, for their users to convert: YAML 1.1 would read 1e-2 as text and 010 as eight.
     """
+    document = read_document(path)
+    try:
+        return _merged(document)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def read_document(path: Path) -> yaml.Node | None:
+    """The file as YAML nodes, each scalar as it was written."""
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if len(data) > LARGEST_BYTES:
+        raise InputError(f"{path}: it is over the limit of {LARGEST_BYTES >> 10} KiB for a parameter file")
     try:
-        if len(data) > LARGEST_BYTES:
-            raise InputError(f"it is over the limit of {LARGEST_BYTES >> 10} KiB for a parameter file")
-        return _merged(yaml.compose(data, yaml.BaseLoader))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        return yaml.compose(data, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line, problem = error.problem_mark.line + 1 if error.problem_mark else 1, str(error.problem)
         if "'\\t'" in problem:

@@ -23,7 +23,7 @@ def stream(faults):
 
 def admitted(tenths, faults):
     ordering = Ordering(lambda kind, _: faults.append(kind))
-    return [message for tenth in tenths for message in ordering.admit(tenth * TENTH, tenth)[0]]
+    return [message for tenth in tenths for message in ordering.admit(tenth * TENTH, TENTH, tenth)[0]]
 
 
 def test_repeated_and_overtaken_messages_are_dropped(faults):
@@ -32,12 +32,27 @@ def test_repeated_and_overtaken_messages_are_dropped(faults):
 
 
 def test_a_loop_loses_nothing(faults):
-    assert admitted([1, 2, 3, 4] * 2, faults) == [1, 2, 3, 4] * 2
+    assert admitted([*range(15)] * 2, faults) == [*range(15)] * 2
     assert faults == ["time jumps"]
 
 
-def test_one_stamp_from_the_far_future_blocks_nothing(faults):
-    assert admitted([1, 10**9, 2, 3, 4, 5], faults) == [1, 10**9, 2, 3, 4, 5]
+def test_a_burst_of_repeats_is_no_loop(faults):
+    assert admitted([*range(8), *range(2, 10)], faults) == [*range(10)]
+    assert faults == ["out of order"] * 6
+
+
+def test_stray_stamps_are_dropped(faults):
+    assert admitted([50, 10**9, 51, 1, 10**9, 52], faults) == [50, 51, 52]
+    assert faults == ["stray stamps", "out of order", "stray stamps"]
+
+
+def test_a_long_gap_loses_nothing_more(faults):
+    assert admitted([1, 2, 500, 501, 502], faults) == [1, 2, 500, 501, 502]
+    assert not faults
+
+
+def test_long_messages_are_not_taken_for_leaps(stream):
+    assert [len(stream.take(DATA * 30, second * SECOND, 0)[0]) for second in (1, 4, 7)] == [1, 1, 1]
 
 
 @settings(derandomize=True, deadline=None)
@@ -45,7 +60,7 @@ def test_one_stamp_from_the_far_future_blocks_nothing(faults):
 def test_time_goes_back_only_when_it_says_so(tenths):
     ordering, last = Ordering(lambda *_: None), -1
     for tenth in tenths:
-        messages, jumped = ordering.admit(tenth * TENTH, tenth)
+        messages, jumped = ordering.admit(tenth * TENTH, TENTH, tenth)
         assert (np.diff([-1 if jumped else last, *messages]) > 0).all()
         last = messages[-1] if messages else last
 

@@ -31,6 +31,8 @@ class AudioInput:
         self._refusal = ""  # why that format is of no use
         self._stream: AudioStream | None = None
         self._early: deque[tuple[np.ndarray, int, int]] = deque(maxlen=_MOST_EARLY)
+        self._backlog = False  # from a stall until a report that follows some audio, as DDS may resend seconds later
+        self._heard = False  # since the last report
         # Twice, as audio_common's is latched in some versions, and a latched subscriber cannot hear the others.
         self._info = node.listen(AudioInfo, "audio_info", self._on_info)
         node.listen(AudioInfo, "audio_info", self._on_info, latched=True)
@@ -39,6 +41,7 @@ class AudioInput:
 
     def inspect(self) -> None:
         health = self._node.health
+        self._backlog, self._heard = self._node.stalled or (self._backlog and not self._heard), False
         if not self._stamped.publishers:
             self._unstamped.open()
         self._node.expect(self._stamped, self._unstamped)
@@ -86,7 +89,8 @@ class AudioInput:
         if not self._stream:
             return
         self._stream.tolerance = self._node.settings.gap_tolerance
-        chunks, afresh = self._stream.take(data, stamp_ns, arrival_ns)
+        self._heard = True
+        chunks, afresh = self._stream.take(data, stamp_ns, arrival_ns, waited=self._backlog or self._node.stalled)
         for chunk in chunks:
             lost = chunk.lost
             if afresh or lost > _LONGEST_GAP * self._stream.rate:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.qos import QoSProfile
 
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.audio.continuity import SECOND
@@ -16,13 +17,14 @@ from soundloc_ros.errors import InputError
 from soundloc_ros.nodes.health import ERROR, Health
 from soundloc_ros.nodes.messages import header
 from soundloc_ros.nodes.parameters import Parameters
-from soundloc_ros.nodes.topics import Input
+from soundloc_ros.nodes.topics import Input, publisher
 from soundloc_ros.settings.nodes import NodeSettings
 
 _SILENT_SECONDS = 2.0
 _LATE_SECONDS = 0.5
 _OTHER_CLOCK_SECONDS = 60.0
 _OVERLOADED = 0.9
+_REPORT_SECONDS, _STALLED_SECONDS = 1.0, 0.5
 
 
 class StageNode(LifecycleNode):
@@ -42,9 +44,9 @@ class StageNode(LifecycleNode):
         self._inputs: list[Input] = []
         self._busy_seconds, self._reported_at = 0.0, time.monotonic()
         self._latency: float | None = None
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._diagnostics = publisher(self, DiagnosticArray, "/diagnostics", QoSProfile(depth=10))
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)  # diagnostics go on while simulated time stands still
-        self.create_timer(1.0, self._report, clock=self._steady)
+        self.report_timer = self.create_timer(_REPORT_SECONDS, self._report, clock=self._steady)
 
     def configure(self) -> None:
         """Build the stage from `settings` and `array`, and compile its kernels. May raise `InputError`."""
@@ -66,6 +68,15 @@ class StageNode(LifecycleNode):
     def now_ns(self) -> int:
         return self.get_clock().now().nanoseconds
 
+    @property
+    def stalled(self) -> bool:
+        """The process has only just run again, so the messages that it takes now may have waited long."""
+        return self._report_overdue > _STALLED_SECONDS
+
+    @property
+    def _report_overdue(self) -> float:
+        return time.monotonic() - self._reported_at - _REPORT_SECONDS
+
     def listen(self, kind: type, topic: str, callback: Callable[[Any], None], **options: Any) -> Input:
         """Subscribe while active."""
         source = Input(self, kind, topic, self._guarded(callback), **options)
@@ -82,6 +93,8 @@ class StageNode(LifecycleNode):
 
     def expect(self, source: Input, *alternatives: Input) -> None:
         """Report it if none of these has been heard lately."""
+        if self.stalled:
+            return  # it is this node that was not listening
         if all(time.monotonic() - each.heard_at > _SILENT_SECONDS for each in (source, *alternatives)):
             self.health.problem(source.name, source.why_silent())
         else:
@@ -155,8 +168,10 @@ class StageNode(LifecycleNode):
         self._diagnostics.publish(DiagnosticArray(header=header(self.now_ns, ""), status=[status]))
 
     def _inspect_pace(self) -> None:
-        now, latency = time.monotonic(), self._latency
-        load = self._busy_seconds / max(now - self._reported_at, 1.0)
+        now, latency, overdue = time.monotonic(), self._latency, self._report_overdue
+        load = self._busy_seconds / max(now - self._reported_at, _REPORT_SECONDS)
+        if overdue > _STALLED_SECONDS:
+            self.health.event("stalls", f"this node was held up for at least {overdue:.1f} s: is the CPU overloaded?")
         self._busy_seconds, self._reported_at, self._latency = 0.0, now, None
         self.health.readings |= {"load": f"{load:.3f}", "latency (s)": "" if latency is None else f"{latency:.3f}"}
         if load > _OVERLOADED:

@@ -11,7 +11,7 @@ from soundloc_ros.doa import DOA, DoaBlock
 from soundloc_ros.msg import DoaArray
 from soundloc_ros.nodes.base import StageNode
 from soundloc_ros.nodes.health import ERROR
-from soundloc_ros.nodes.messages import doa_message, nanoseconds, read_doas
+from soundloc_ros.nodes.messages import doa_message, nanoseconds, read_doas, times
 from soundloc_ros.nodes.topics import Output
 from soundloc_ros.nodes.transforms import NoTransformError, listen_to_tf
 
@@ -44,9 +44,9 @@ class CounterNode(StageNode):
         self.expect(self._candidates)
 
     def _on_candidates(self, arrived: DoaArray) -> None:
-        for message, doas in self._ordering.admit(nanoseconds(arrived.header.stamp), (arrived, read_doas(arrived)))[0]:
-            duration = nanoseconds(message.duration)
-            self._advance(nanoseconds(message.header.stamp), duration)
+        for message, doas in self._ordering.admit(*times(arrived), (arrived, read_doas(arrived)))[0]:
+            stamp, duration = times(message)
+            self._advance(stamp, duration)
             self._waiting.append((message.header, DoaBlock(self._time_ns / SECOND, duration / SECOND, doas)))
         self._count()
 

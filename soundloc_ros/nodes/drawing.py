@@ -40,7 +40,7 @@ def sources(header: Header, doas: np.ndarray, origin: np.ndarray, length: float)
     """For each, in its id's colour: an arrow, the region that holds it nine times in ten, and a label."""
     for source in doas:
         number, azimuth, elevation = int(source["id"]), float(source["azimuth"]), float(source["elevation"])
-        red, green, blue = colorsys.hsv_to_rgb(number * _GOLDEN_TURN % 1, 0.75, 1.0)
+        red, green, blue = colorsys.hsv_to_rgb(number * _GOLDEN_TURN % 1, 0.6, 1.0)
         common: dict[str, Any] = {"id": number % 2**31, "color": ColorRGBA(r=red, g=green, b=blue, a=1.0)}
         size = (length, 0.03 * length, 0.03 * length)
         yield _marker(header, "arrows", Marker.ARROW, size, pose=pose(source, origin), **common)
@@ -50,15 +50,18 @@ def sources(header: Header, doas: np.ndarray, origin: np.ndarray, length: float)
         outline = _points(origin + length * unit_vectors(azimuth + across, elevation + upward))
         yield _marker(header, "uncertainty", Marker.LINE_STRIP, (0.008 * length, 0, 0), points=outline, **common)
 
-        beyond = origin + length * (1.15 * unit_vectors(azimuth, elevation) + [0, 0, 0.1])
+        beyond = origin + length * (1.3 * unit_vectors(azimuth, elevation) + [0, 0, 0.05])
         text = f"#{number}\n{math.degrees(azimuth):.0f}deg"  # RViz draws spaces very wide, and no degree sign
         place = Pose(position=_points(beyond[None])[0])
         yield _marker(header, "labels", Marker.TEXT_VIEW_FACING, (0, 0, 0.1 * length), pose=place, text=text, **common)
 
 
 def candidates(header: Header, doas: np.ndarray, length: float) -> Iterator[Marker]:
-    """The array's horizon, and a dot for each candidate, as bright as it is likely."""
-    ring, grey = _points(length * unit_vectors(_CIRCLE)), ColorRGBA(r=0.6, g=0.6, b=0.6, a=1.0)
+    """The array's horizon with a tick straight ahead, and a dot for each candidate, as bright as it is likely."""
+    ring, grey = (
+        _points(length * np.vstack([unit_vectors(_CIRCLE), [1.12, 0, 0]])),
+        ColorRGBA(r=0.6, g=0.6, b=0.6, a=1.0),
+    )
     yield _marker(header, "ring", Marker.LINE_STRIP, (0.004 * length, 0, 0), points=ring, color=grey)
     if len(doas):
         doas = doas[np.argsort(doas["support"])[-_MOST_CANDIDATES:]]
@@ -71,7 +74,7 @@ def candidates(header: Header, doas: np.ndarray, length: float) -> Iterator[Mark
 
 def microphones(header: Header, positions: np.ndarray) -> Iterator[Marker]:
     white = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
-    yield _marker(header, "microphones", Marker.SPHERE_LIST, (0.015,) * 3, points=_points(positions), color=white)
+    yield _marker(header, "microphones", Marker.SPHERE_LIST, (0.02,) * 3, points=_points(positions), color=white)
 
 
 def _marker(header: Header, namespace: str, shape: int, size: tuple[float, float, float], **fields: Any) -> Marker:

@@ -30,7 +30,7 @@ _USUAL = {
     "use_sim_time": ("", "True to take the time from /clock."),
     "log_level": ("info", "debug, info, warn, error or fatal."),
     "one_process": ("false", "Run all the nodes in one process, which costs less."),
-    "respawn": ("false", "Restart a node that dies."),
+    "respawn": ("true", "Restart a node that dies."),
     "rviz": ("false", "Start RViz, and the markers node."),
     "markers": ("false", "Start the markers node, for an RViz elsewhere or for doa/poses."),
     "separator": ("false", "Start the node that publishes each source's own audio."),

@@ -54,10 +54,16 @@ class LocalizerNode(StageNode):
             self.health.problem("dead", f"dead channels (from 0): {dead}; carrying on with the others")
 
     def _on_spectra(self, arrived: Spectra) -> None:
-        read = (arrived.header, read_spectra(arrived))
-        for header, spectra in self._ordering.admit(nanoseconds(arrived.header.stamp), read)[0]:
+        read = read_spectra(arrived)
+        span = len(read.values) * self._localizer.framing.hop * SECOND // RATE
+        for header, spectra in self._ordering.admit(nanoseconds(arrived.header.stamp), span, (arrived.header, read))[0]:
             gaps = self._localizer.gaps
-            for block in self._localizer.process(spectra):
+            try:
+                blocks = self._localizer.process(spectra)
+            except InputError:
+                self._ordering = Ordering(self.health.event)  # or this stamp would make good spectra seem old
+                raise
+            for block in blocks:
                 stamp = nanoseconds(header.stamp) + (round(block.time * RATE) - spectra.first_sample) * SECOND // RATE
                 self._candidates.publish(doa_message(block, stamp, header.frame_id))
                 self.published(stamp)

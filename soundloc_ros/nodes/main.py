@@ -1,5 +1,6 @@
 """Run one node, or several in one process."""
 
+import gc
 import os
 import signal
 import sys
@@ -15,12 +16,14 @@ from soundloc_ros.nodes.rcl_arguments import with_tidy_files
 
 NODES = ("capture", "stft", "localizer", "counter", "markers", "separator")
 BAD_INPUT = 2  # exit status
+_RARELY = 50_000  # objects between collections: at the usual 700, a tenth of start-up goes on finding no garbage
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
 
 def main(*names: str) -> int:
     """With no names, the command line lists the nodes, and by default they are the first four."""
     stop = _StopRequest()
+    gc.set_threshold(_RARELY)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import rclpy  # only now, so that each thread that it or NumPy starts leaves the signals to `stop`
 
@@ -30,6 +33,8 @@ def main(*names: str) -> int:
             hint = "parameters follow --ros-args" if names else f"the nodes are {', '.join(NODES)}"
             raise InputError(f"cannot make sense of {' '.join(listed)}: {hint}")
         chosen = names or listed or NODES[:4]
+        if "capture" in chosen and "stft" not in chosen:
+            _send_small_packets()
         return _run([_create(name) for name in NODES if name in chosen], stop)
     except InputError as error:
         print(f"soundloc_ros: {error}", file=sys.stderr)
@@ -51,6 +56,16 @@ def _initialize() -> list[str]:
         except RuntimeError as error:
             raise InputError(" ".join(str(error).replace(f"{folder}/", "").split())) from error
         return remove_ros_args(arguments)[1:]
+
+
+def _send_small_packets() -> None:
+    """Audio may be bound for another machine, and would hardly ever get there whole over a link that loses packets."""
+    from ament_index_python import get_package_share_directory
+
+    older, newer = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+    if not (os.environ.get(older) or os.environ.get(newer) or any(Path().glob("DEFAULT_FAST*_PROFILES.xml"))):
+        variable = older if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy") else newer
+        os.environ[variable] = str(Path(get_package_share_directory("soundloc_ros"), "config", "fastdds.xml"))
 
 
 def _create(name: str) -> Any:
@@ -78,6 +93,9 @@ def _run(nodes: Sequence[Any], stop: "_StopRequest") -> int:
             return BAD_INPUT
         for node in nodes:
             executor.add_node(node)
+        for node in nodes:
+            node.report_timer.reset()  # in step, so that one wake-up serves them all
+        gc.freeze()  # what start-up made stays, so neither a collection nor the exit need go through it
         stop.executor = executor
         while not stop.asked and all(node.exit_status is None for node in nodes):
             executor.spin_once()

@@ -79,6 +79,11 @@ def doa_message(block: DoaBlock, stamp_ns: int, frame_id: str) -> DoaArray:
     )
 
 
+def times(message: DoaArray) -> tuple[int, int]:
+    """Its stamp and its duration, in ns."""
+    return nanoseconds(message.header.stamp), nanoseconds(message.duration)
+
+
 def read_doas(message: DoaArray) -> np.ndarray:
     """(count,) of DOA."""
     if not 0 < nanoseconds(message.duration) <= _LONGEST_BLOCK:

@@ -12,7 +12,7 @@ from soundloc_ros.framing import RATE
 from soundloc_ros.msg import DoaArray
 from soundloc_ros.nodes.audio_input import AudioInput
 from soundloc_ros.nodes.base import StageNode
-from soundloc_ros.nodes.messages import nanoseconds, read_doas
+from soundloc_ros.nodes.messages import read_doas, times
 from soundloc_ros.nodes.topics import DEPTH
 from soundloc_ros.nodes.transforms import NoTransformError, listen_to_tf
 from soundloc_ros.nodes.voices import Voices
@@ -61,7 +61,7 @@ class SeparatorNode(StageNode):
         self._separate()
 
     def _on_sources(self, arrived: DoaArray) -> None:
-        admitted, jumped = self._ordering.admit(nanoseconds(arrived.header.stamp), (arrived, read_doas(arrived)))
+        admitted, jumped = self._ordering.admit(*times(arrived), (arrived, read_doas(arrived)))
         if jumped:
             self._waiting.clear()
         self._waiting += admitted
@@ -71,7 +71,7 @@ class SeparatorNode(StageNode):
         """Each block of sources whose audio has come too."""
         while self._separator and self._waiting:
             message, doas = self._waiting[0]
-            stamp, duration = nanoseconds(message.header.stamp), nanoseconds(message.duration)
+            stamp, duration = times(message)
             time = (stamp - self._start_ns) / SECOND
             ahead = time - self._separator.heard
             if _JITTER < ahead < _BACKLOG:

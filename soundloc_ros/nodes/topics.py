@@ -5,10 +5,17 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from rclpy.node import Node
+from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 
 DEPTH = 30  # messages that a queue holds: 3 s of blocks
 LARGEST_BYTES = 250_000  # of a message that we send; Fast DDS starts to lose them at twice this
+
+
+def publisher(node: Node, kind: type, topic: str, qos: QoSProfile) -> Publisher:
+    """Without rclpy's handlers of QoS events, which cost as much at each wake-up as all else that it waits on."""
+    return node.create_publisher(kind, topic, qos, event_callbacks=PublisherEventCallbacks(use_default_callbacks=False))
 
 
 class Output:
@@ -18,7 +25,7 @@ class Output:
         """It keeps its last `kept` messages for subscribers that come later."""
         durability = DurabilityPolicy.TRANSIENT_LOCAL if kept else DurabilityPolicy.VOLATILE
         self._node, self._kept = node, kept
-        self._publisher = node.create_publisher(kind, topic, QoSProfile(depth=kept or DEPTH, durability=durability))
+        self._publisher = publisher(node, kind, topic, QoSProfile(depth=kept or DEPTH, durability=durability))
         self._name = node.resolve_topic_name(topic)
         self.neighbours: list[Callable[[Any], None]] = []
         self.in_this_process[self._name] = self
@@ -75,7 +82,10 @@ class Input:
         if self._neighbour:
             self._neighbour.neighbours.append(self._receive)
         else:
-            self._subscription = self._node.create_subscription(self._kind, self._topic, self._receive, self._qos)
+            unwatched = SubscriptionEventCallbacks(use_default_callbacks=False)  # `match_qos` and `why_silent` watch
+            self._subscription = self._node.create_subscription(
+                self._kind, self._topic, self._receive, self._qos, event_callbacks=unwatched
+            )
 
     def close(self) -> None:
         if self._neighbour:
@@ -88,7 +98,7 @@ class Input:
         """Reliable if every publisher is, since a reliable subscriber hears nothing from one that is not."""
         if not self._subscription:
             return
-        offers = [publisher.qos_profile for publisher in self._node.get_publishers_info_by_topic(self.name)]
+        offers = [each.qos_profile for each in self._node.get_publishers_info_by_topic(self.name)]
         reliable = all(offer.reliability != ReliabilityPolicy.BEST_EFFORT for offer in offers)
         kept = self._latched and {offer.durability for offer in offers} == {DurabilityPolicy.TRANSIENT_LOCAL}
         qos = QoSProfile(
@@ -107,10 +117,10 @@ class Input:
         publishers = self._node.get_publishers_info_by_topic(self.name)
         if not publishers:
             return f"nothing publishes {self.name}: start the node before this one, or remap the topic"
-        publisher = publishers[0]
-        if not publisher.topic_type.endswith(f"/{self._kind.__name__}"):
-            return f"{self.name} carries {publisher.topic_type}, not {self._kind.__name__}"
-        return f"{publisher.node_name} has sent nothing on {self.name} for {time.monotonic() - self.heard_at:.0f} s"
+        first = publishers[0]
+        if not first.topic_type.endswith(f"/{self._kind.__name__}"):
+            return f"{self.name} carries {first.topic_type}, not {self._kind.__name__}"
+        return f"{first.node_name} has sent nothing on {self.name} for {time.monotonic() - self.heard_at:.0f} s"
 
     def _receive(self, message: Any) -> None:
         self.heard_at = time.monotonic()

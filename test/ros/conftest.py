@@ -20,6 +20,16 @@ def graph(tmp_path):
         yield running
 
 
+@pytest.fixture
+def playing(tmp_path):
+    """The capture node's parameters for playing `two_voices.scene` again and again."""
+    import soundfile
+    import two_voices
+
+    soundfile.write(tmp_path / "two_voices.wav", two_voices.scene(), 16000)
+    return {"capture.file": tmp_path / "two_voices.wav", "capture.loop": True}
+
+
 @pytest.fixture(scope="session")
 def scene():
     """The demo's audio: (samples, 8) at 16 kHz, for hrp2_head."""

@@ -9,7 +9,8 @@ import secrets
 import signal
 import subprocess
 import time
-from contextlib import ExitStack
+from collections import defaultdict
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -23,18 +24,20 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
+from two_voices import AZIMUTHS_DEG
 
 from soundloc_ros.audio.continuity import SECOND
 from soundloc_ros.audio.pcm import encode
 from soundloc_ros.framing import RATE
 from soundloc_ros.nodes.demo import local_discovery
-from soundloc_ros.nodes.messages import header, read_doas, sequence
+from soundloc_ros.nodes.messages import header, nanoseconds, read_doas, sequence
 
 PROGRAMS = Path(get_package_prefix("soundloc_ros"), "lib", "soundloc_ros")
 SCENE = Path(get_package_share_directory("soundloc_ros"), "demo", "scene.flac")
 TALKERS = json.loads(SCENE.with_suffix(".json").read_text())["talkers"]
 PATIENCE = 240  # s; only a failure waits this long, or a first compile on a loaded machine
-BLOCK = RATE // 10
+BLOCK, TENTH = RATE // 10, SECOND // 10
+STAGES = ("stft", "localizer", "counter")
 
 os.environ |= {"ROS_DOMAIN_ID": str(1 + os.getpid() % 100), "ROS_PYTHON_CHECK_FIELDS": "1", **local_discovery()}
 
@@ -49,6 +52,15 @@ class Process(subprocess.Popen):
     def output(self):
         return self._log.read_text()
 
+    def group(self):
+        """The command line of each live process that it has started, and its own, by process id."""
+        members = {}
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if os.getpgid(int(folder.name)) == self.pid and (command := (folder / "cmdline").read_text()):
+                    members[int(folder.name)] = command
+        return members
+
     def interrupt(self):
         """Ctrl-C, as a terminal sends it. Returns the exit status."""
         if self.poll() is None:
@@ -62,7 +74,7 @@ class Process(subprocess.Popen):
 
 
 class Graph(ExitStack):
-    """On leaving, it stops every process, and fails if any has printed a traceback."""
+    """On leaving, it stops every process, and fails if any has printed a traceback or left a process behind."""
 
     def __init__(self, folder):
         super().__init__()
@@ -76,13 +88,23 @@ class Graph(ExitStack):
         self._executor.add_node(self.node)
         self._diagnostics = self.record(DiagnosticArray, "/diagnostics")
 
-    def start(self, *nodes, arguments=(), **parameters):
+    def start(self, *nodes, arguments=(), prefix=(), **parameters):
         """One process with these nodes. Write a dotted parameter as `**{"capture.file": path}`."""
-        command = [PROGRAMS / nodes[0]] if len(nodes) == 1 else [PROGRAMS / "pipeline", *nodes]
+        command = [*prefix, PROGRAMS / nodes[0]] if len(nodes) == 1 else [*prefix, PROGRAMS / "pipeline", *nodes]
         command += ["--ros-args", "-r", f"__ns:={self.namespace}", *arguments]
         for name, value in parameters.items():
             command += ["-p", f"{name}:={json.dumps(value, default=str)}"]
         return self.run(command)
+
+    def start_stages(self, **parameters):
+        """The nodes after capture, each a process, by name. It returns once they are connected."""
+        processes = {node: self.start(node, **parameters) for node in STAGES}
+        self.settle(*STAGES)
+        return processes
+
+    def launch(self, name, **arguments):
+        words = [f"{key}:={value}" for key, value in {"namespace": self.namespace, **arguments}.items()]
+        return self.run(["ros2", "launch", "soundloc_ros", f"{name}.launch.py", *words])
 
     def run(self, command):
         process = Process(command, self.folder / f"{len(self.processes)}-{Path(command[0]).name}.log")
@@ -98,6 +120,21 @@ class Graph(ExitStack):
             assert time.monotonic() < deadline and not crashed, "\n".join(each.output for each in self.processes)
             self._executor.spin_once(timeout_sec=0.05)
         return result
+
+    def let_pass(self, seconds):
+        """For a fault that has to last."""
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end)
+
+    @contextmanager
+    def starving(self, process, seconds):
+        """The process gets no CPU during the block, nor for so long after it."""
+        self.let_pass(0.05)  # away from a message: stopped in the act, it would keep a lock in shared memory
+        process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        yield
+        self.let_pass(seconds)
+        process.send_signal(signal.SIGCONT)
 
     def exit_status(self, process):
         self.until(lambda: process.poll() is not None)
@@ -147,6 +184,9 @@ class Graph(ExitStack):
         status = self.status(node)
         return {each.key: each.value for each in status.values}.get(key) if status else None
 
+    def counted(self, node, kind):
+        return int(self.reading(node, kind) or 0)
+
     def settle(self, *nodes):
         """Wait for two more statuses from each node: it is active, and discovery has had a second since."""
         for _ in range(2):
@@ -190,6 +230,29 @@ class Microphones:
             self._graph.until(lambda: len(results) >= before + blocks)  # noqa: B023
 
 
+def stamps(messages):
+    return [nanoseconds(message.header.stamp) for message in messages]
+
+
+def azimuths_deg(messages):
+    return np.degrees([doa.azimuth for message in messages for doa in message.doas])
+
+
+def lasting(messages):
+    """The median azimuth in degrees of each id that is more than a flicker."""
+    reports = defaultdict(list)
+    for message in messages:
+        for doa in message.doas:
+            reports[doa.id].append(doa.azimuth)
+    return {number: np.degrees(np.median(azimuths)) for number, azimuths in reports.items() if len(azimuths) > 3}
+
+
+def assert_only_the_voices(found_deg):
+    """Of `two_voices.scene`, but for a flicker, in a run whose timing is not the test's to choose."""
+    strays = abs(np.subtract.outer(found_deg, AZIMUTHS_DEG)).min(axis=1) > 10
+    assert strays.sum() <= 3 + len(found_deg) // 20 and not strays.all(), found_deg[strays]
+
+
 def assert_same_sources(messages, blocks):
     """To rounding: kernels fresh from the compiler and kernels from its cache differ in their last bit."""
     found = [read_doas(message) for message in messages]
@@ -201,3 +264,4 @@ def assert_same_sources(messages, blocks):
 def _stop_cleanly(process):
     process.interrupt()
     assert "Traceback" not in process.output, process.output
+    assert not process.group()

@@ -25,9 +25,7 @@ def expected(scene):
 
 def test_separate_nodes_give_the_pipelines_sources_however_the_audio_is_cut(graph, scene, expected):
     sources = graph.record(DoaArray, "doa/sources")
-    for node in ("stft", "localizer", "counter"):
-        graph.start(node)
-    graph.settle("stft", "localizer", "counter")
+    graph.start_stages()
     microphones = Microphones(graph, frame_id="head")
     microphones.describe()
     start = microphones.next_ns

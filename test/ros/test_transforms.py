@@ -17,7 +17,8 @@ from soundloc_ros.framing import RATE
 from soundloc_ros.lab.rooms import Room
 from soundloc_ros.lab.scenes import Source, render
 from soundloc_ros.nodes.messages import header
-from soundloc_ros.nodes.transforms import NoTransformError, TransformTree
+from soundloc_ros.nodes.transform_tree import TransformTree
+from soundloc_ros.nodes.transforms import NoTransformError
 
 
 def link(parent, child, stamp_ns, rotation, origin=(0.0, 0.0, 0.0)):
