@@ -23,9 +23,10 @@ class Output:
 
     def __init__(self, node: Node, kind: type, topic: str, kept: int = 0) -> None:
         """It keeps its last `kept` messages for subscribers that come later."""
-        durability = DurabilityPolicy.TRANSIENT_LOCAL if kept else DurabilityPolicy.VOLATILE
         self._node, self._kept = node, kept
-        self._publisher = publisher(node, kind, topic, QoSProfile(depth=kept or DEPTH, durability=durability))
+        self._publisher = publisher(
+            node, kind, topic, QoSProfile(depth=kept or DEPTH, durability=_durability(kept > 0))
+        )
         self._name = node.resolve_topic_name(topic)
         self.neighbours: list[Callable[[Any], None]] = []
         self.in_this_process[self._name] = self
@@ -64,7 +65,7 @@ class Input:
     ) -> None:
         """`latched` asks for a publisher's last message, where it keeps one."""
         self._node, self._kind, self._topic, self._callback = node, kind, topic, callback
-        self._latched, self._qos = latched, QoSProfile(depth=depth)
+        self._latched, self._qos = latched, QoSProfile(depth=depth, durability=_durability(latched))
         self.name = node.resolve_topic_name(topic)
         self._subscription: Any = None
         self._neighbour: Output | None = None
@@ -100,11 +101,11 @@ class Input:
             return
         offers = [each.qos_profile for each in self._node.get_publishers_info_by_topic(self.name)]
         reliable = all(offer.reliability != ReliabilityPolicy.BEST_EFFORT for offer in offers)
-        kept = self._latched and {offer.durability for offer in offers} == {DurabilityPolicy.TRANSIENT_LOCAL}
+        kept = self._latched and all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
         qos = QoSProfile(
             depth=self._qos.depth,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL if kept else DurabilityPolicy.VOLATILE,
+            durability=_durability(kept),
         )
         if qos != self._qos:
             if qos.reliability != self._qos.reliability:
@@ -125,3 +126,7 @@ class Input:
     def _receive(self, message: Any) -> None:
         self.heard_at = time.monotonic()
         self._callback(message)
+
+
+def _durability(kept: bool) -> DurabilityPolicy:
+    return DurabilityPolicy.TRANSIENT_LOCAL if kept else DurabilityPolicy.VOLATILE

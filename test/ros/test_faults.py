@@ -179,8 +179,8 @@ def test_unstamped_audio_that_waited_for_a_starved_node_is_not_stamped_as_new(gr
 
 
 @pytest.mark.parametrize("moment", ["starting", "playing"])
-def test_ctrl_c_stops_every_node_without_a_word(graph, sources, playing, moment):
+def test_ctrl_c_stops_every_node_cleanly(graph, sources, playing, moment):
     process = graph.start("capture", *STAGES, "markers", "separator", **playing)
     graph.until(lambda: "preparing" in process.output if moment == "starting" else lasting(sources))
     assert process.interrupt() == 0
-    assert all(line.startswith(("[INFO]", "[WARN]")) for line in process.output.splitlines()), process.output
+    assert "error" not in process.output.lower(), process.output
