@@ -16,11 +16,13 @@ from threadpoolctl import threadpool_limits
 
 from soundloc_ros.api import DOA, Pipeline, load_array
 from soundloc_ros.framing import RATE
+from soundloc_ros.lab.examples import BLOCK
 from soundloc_ros.lab.scoring import Score
 from soundloc_ros.lab.situations import SITUATIONS, Situation
 from soundloc_ros.lab.speech import load_voices
 
 SCENE_SECONDS = 30
+AFTER_CUT = 1.0  # s that are not scored, because the last scene's talkers may still be reported
 TALK = ("two talkers", "one talker", "walking", "long pauses", "four talkers", "crossing", "loud fan", "RT60 of 1 s")
 DAY = ("talk",) * 6 + ("digital zeros", "quiet room") + ("talk",) * 8  # half an hour each
 MOST_GROWTH_MB, MOST_ADDED_ERROR, MOST_ERROR_IN_SILENCE = 2.0, 0.005, 0.01
@@ -38,7 +40,7 @@ def play(pipeline, examples):
         reports = [block.doas for second in seconds for block in pipeline.process(second)]
         doas = np.concatenate(reports)
         finite &= all(np.isfinite(doas[name]).all() for name in DOA.names)
-        score.add(example.truth(), reports)
+        score.add(example.after(AFTER_CUT).truth(), reports[round(AFTER_CUT / BLOCK) :])
     return score, finite
 
 
