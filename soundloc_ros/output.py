@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from soundloc_ros.errors import InputError
 
@@ -62,6 +63,11 @@ def whole(path: Path, overwrite: bool = False, folder: bool = False) -> Iterator
             if error.errno in _WRITING_FAULTS:
                 raise InputError(f"cannot write {path}: {error.strerror}") from error
             raise
+
+
+def text_file(path: Path) -> TextIO:
+    """For text that may hold a file's name, which need not be valid Unicode."""
+    return path.open("w", encoding="utf-8", errors="backslashreplace")
 
 
 def _flush(draft: Path) -> None:

@@ -14,7 +14,7 @@ from soundloc_ros.arrays.manifolds import FreeField, Manifold, RigidSphere
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.audio.pcm import MOST_CHANNELS
 from soundloc_ros.errors import InputError
-from soundloc_ros.output import whole
+from soundloc_ros.output import text_file, whole
 from soundloc_ros.parameter_files import read_parameters, suggestion
 
 PRESETS = Path(__file__).parent / "presets"
@@ -89,8 +89,8 @@ def save_array(
     _checked(description)
     tree = {"/**": {"ros__parameters": {"array": description}}}
     text = yaml.safe_dump(tree, default_flow_style=None, sort_keys=False, allow_unicode=True, width=110)
-    with whole(path, overwrite) as draft:
-        draft.write_text("".join(f"# {line}\n" for line in comment.splitlines()) + text, "utf-8", "backslashreplace")
+    with whole(path, overwrite) as draft, text_file(draft) as out:
+        out.write("".join(f"# {line}\n" for line in comment.splitlines()) + text)
 
 
 def _section(parameters: Mapping[str, Any]) -> dict[str, Any]:

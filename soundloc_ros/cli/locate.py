@@ -1,20 +1,16 @@
 """`soundloc locate`."""
 
 import argparse
-import signal
 import sys
-import tempfile
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from soundloc_ros.cli import options
-from soundloc_ros.cli.process import one_line, prepare_process
+from soundloc_ros.cli import batch, options
 from soundloc_ros.cli.progress import progress
 from soundloc_ros.errors import InputError
-from soundloc_ros.output import refuse_existing, refuse_inputs, whole
+from soundloc_ros.output import refuse_existing, refuse_inputs, text_file, whole
 from soundloc_ros.results.text import FORMATS
 from soundloc_ros.settings import Settings
 
@@ -48,13 +44,13 @@ def run(arguments: argparse.Namespace) -> int:
         out = sys.stdout
         if arguments.output:
             draft = opened.enter_context(whole(arguments.output, arguments.overwrite))
-            out = opened.enter_context(_text_file(draft))
+            out = opened.enter_context(text_file(draft))
         if not job.is_batch:
             job.locate(arguments.inputs[0], out, shown=True)
             return 0
         out.write(FORMATS[job.format].heading(named=True))
         failures = 0
-        for failure in filter(None, job.in_turn(out) if arguments.jobs == 1 else job.at_once(out)):
+        for failure in batch.failures(job.locate, arguments.inputs, out, arguments.jobs):
             print(f"soundloc: {failure}", file=sys.stderr)
             failures += 1
         if failures == len(arguments.inputs):
@@ -102,41 +98,6 @@ class _Job:
                     take(step)
             bar.write(text.ending(), out)
 
-    def in_turn(self, out: TextIO) -> Iterator[str]:
-        """Each input's failure, or an empty line."""
-        return (self._attempt(source, out, shown=True) for source in self.arguments.inputs)
-
-    def at_once(self, out: TextIO) -> Iterator[str]:
-        """As `in_turn`, and in the same order: each input's text waits in a file for its turn."""
-        import multiprocessing
-
-        inputs = self.arguments.inputs
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            multiprocessing.Pool(min(self.arguments.jobs, len(inputs)), _prepare_worker) as pool,
-            progress(len(inputs), "inputs") as bar,
-        ):
-            tasks = [(source, Path(folder, str(number))) for number, source in enumerate(inputs)]
-            for done, (spool, failure) in enumerate(pool.imap(self._spool, tasks), 1):
-                with spool.open(encoding="utf-8") as text:
-                    while lines := text.read(2**20):
-                        bar.write(lines, out)
-                spool.unlink()
-                bar.advance_to(done)
-                yield failure
-
-    def _spool(self, task: tuple[str, Path]) -> tuple[Path, str]:
-        source, spool = task
-        with _text_file(spool) as out:
-            return spool, self._attempt(source, out, shown=False)
-
-    def _attempt(self, source: str, out: TextIO, shown: bool) -> str:
-        try:
-            self.locate(source, out, shown)
-        except InputError as error:
-            return one_line(error)
-        return ""
-
 
 def _output(name: str) -> Path | None:
     return None if name == "-" else Path(name)
@@ -168,12 +129,3 @@ def _check(arguments: argparse.Namespace, array_file: Path) -> None:
 
 def _named(pattern: str, source: str) -> Path:
     return Path(pattern.replace(_NAME, Path(source).stem))
-
-
-def _text_file(path: Path) -> TextIO:
-    return path.open("w", encoding="utf-8", errors="backslashreplace")
-
-
-def _prepare_worker() -> None:
-    prepare_process()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and ends the workers
