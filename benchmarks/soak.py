@@ -25,7 +25,8 @@ SCENE_SECONDS = 30
 AFTER_CUT = 1.0  # s that are not scored, because the last scene's talkers may still be reported
 TALK = ("two talkers", "one talker", "walking", "long pauses", "four talkers", "crossing", "loud fan", "RT60 of 1 s")
 DAY = ("talk",) * 6 + ("digital zeros", "quiet room") + ("talk",) * 8  # half an hour each
-MOST_GROWTH_MB, MOST_ADDED_ERROR, MOST_ERROR_IN_SILENCE = 2.0, 0.005, 0.01
+MOST_GROWTH_MB, MOST_ERROR_IN_SILENCE = 2.0, 0.01
+MOST_ERROR_RATIO = 1.15  # the same scenes score some 7% apart, by what was heard before them
 
 
 def resident_mb():
@@ -78,7 +79,7 @@ def main():
         "a number is not finite": not all_finite,
         "memory grows": max(memory[1:]) > memory[1] + MOST_GROWTH_MB,
         "silence gives sources": max(silent) > MOST_ERROR_IN_SILENCE,
-        "the last hour is worse than the first": np.mean(errors[-2:]) > np.mean(errors[:2]) + MOST_ADDED_ERROR,
+        "the last hour is worse than the first": np.mean(errors[-2:]) > MOST_ERROR_RATIO * np.mean(errors[:2]),
     }
     if any(faults.values()):
         raise SystemExit("\n".join(f"Failed: {fault}." for fault, found in faults.items() if found))
