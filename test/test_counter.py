@@ -12,12 +12,13 @@ HEAD = load_array("hrp2_head")
 
 
 def candidates(time, azimuths_deg, rng):
-    """A clear candidate about a degree from each azimuth, and two of clutter."""
+    """A candidate about a degree from each azimuth, its support as uneven as a talker's, and two of clutter."""
     doas = np.zeros(len(azimuths_deg) + 2, DOA)
     azimuths = [*rng.normal(azimuths_deg, 1), *rng.uniform(-180, 180, 2)]
     doas["azimuth"], doas["elevation"] = wrap(np.radians(azimuths)), rng.normal(0, 0.02, len(doas))
     doas["azimuth_std"], doas["elevation_std"], doas["frequency"] = 0.026, 0.05, rng.uniform(1500, 3500, len(doas))
-    doas["support"], doas["confidence"], doas["level"] = rng.uniform(4, 20, len(doas)), 0.99, -30
+    doas["support"], doas["confidence"], doas["level"] = 1 + rng.exponential(8, len(doas)), 0.99, -30
+    doas["level"] += 10 * np.log10(doas["support"] / 8)
     doas["support"][-2:], doas["confidence"][-2:], doas["level"][-2:] = 0.15, 0.1, -55
     return DoaBlock(time, 0.1, doas)
 
@@ -34,12 +35,14 @@ def id_at(doas, azimuth_deg, within=3):
 
 
 @pytest.mark.parametrize("method", ["bayes", "cics"])
-def test_it_counts_sources_and_not_clutter(method):
-    reports = follow(
-        lambda time: [180, 20, 40] if time > 2 else [], 4, settings=override(Settings(), {"method": method})
-    )
-    assert [len(reports[time]) for time in (1.0, 2.0, 2.5, 4.0)] == [0, 0, 3, 3]
-    assert {id_at(reports[4.0], azimuth) for azimuth in (180, 20, 40)} == {1, 2, 3}
+def test_it_counts_talkers_and_not_clutter(method):
+    def talking(time):
+        """After 2 s, each falls silent between words for a different 0.2 s in every 0.6."""
+        return np.delete([180, 20, 40], round(time * 10) // 2 % 3) if time > 2 else []
+
+    reports = follow(talking, 4, settings=override(Settings(), {"method": method}))
+    assert [len(reports[time]) for time in (1.0, 2.0, 3.0, 4.0)] == [0, 0, 3, 3]
+    assert len({id_at(reports[4.0], azimuth) for azimuth in (180, 20, 40)}) == 3
 
 
 def test_an_id_outlasts_a_pause():

@@ -32,12 +32,11 @@ _ELEVATION_DRIFT = math.radians(1.0) ** 2
 
 
 @kernel
-def start(track: Record, azimuth: float, elevation: float) -> None:
-    """With no knowledge: the first measurement will place it."""
-    track.azimuth, track.elevation = azimuth, elevation
-    track.azimuth_variance = track.elevation_variance = 10.0
+def start(track: Record, azimuth: float, azimuth_variance: float, elevation: float, elevation_variance: float) -> None:
+    track.azimuth, track.azimuth_variance = azimuth, azimuth_variance
+    track.elevation, track.elevation_variance = elevation, elevation_variance
     track.offsets[:] = 0
-    track.variances[:] = 10.0
+    track.variances[:] = azimuth_variance
     track.walking, track.speed, track.pace, track.covariance = _WALKS_AT_FIRST, 0.0, 0.0, 0.0
     track.pace_variance = _PACE_VARIANCE
 

@@ -25,7 +25,7 @@ from soundloc_ros.network import Network
 
 FEATURES = 48
 SOUNDING, REAL = 0, 1  # the judge's outputs: that the track is a source that sounds now, and one that did of late
-_WORTH_OF_HOLDING = 0.05  # of reporting a source through a pause, against reporting one that sounds
+_WORTH_OF_HOLDING = 0.02  # of reporting a source through a pause, against reporting one that sounds
 _SILENT_SECONDS = 1.2
 
 

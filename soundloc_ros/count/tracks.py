@@ -46,7 +46,10 @@ def predict(tracks: np.ndarray, seconds: float) -> None:
 @kernel
 def begin(track: Record, doa: Record) -> None:
     track.id, track.size = 0, 1e-3
-    motion.start(track, doa.azimuth, doa.elevation)
+    # Wide enough for a surer candidate to move it, but not for it to claim two sources at once
+    motion.start(
+        track, doa.azimuth, (3 * doa.azimuth_std + 1e-3) ** 2, doa.elevation, (3 * doa.elevation_std + 1e-3) ** 2
+    )
     forget(track)
 
 
@@ -59,7 +62,8 @@ def correct(tracks: np.ndarray, candidates: np.ndarray, shares: np.ndarray) -> N
             if share < 0.02:
                 continue
             track.size += share * min(doa.support, _LARGEST_GAIN)
-            trust = share**2 * min(doa.support, 1.0) + 1e-6
+            # Doubtful candidates share their biases, so many of them must not outweigh one that is sure.
+            trust = (share * min(1.25 * doa.confidence, 1.0)) ** 2 * min(doa.support, 1.0) + 1e-6
             across, up = (doa.azimuth_std**2 + 1e-8) / trust, (doa.elevation_std**2 + 1e-8) / trust
             motion.measure(track, doa.azimuth, across, doa.elevation, up)
 

@@ -76,7 +76,7 @@ def fit_selector(heard: list[Heard]) -> Network:
     stride = sum(len(one.votes) for one in heard) // _MOST_VOTES + 1
     features = np.concatenate([one.features[::stride] for one in heard])
     errors = np.concatenate([vote_errors(one)[::stride] for one in heard])
-    return fit(features, errors[:, None] < np.radians([NEAR_DEG, EXACT_DEG]), (96, 32), epochs=12)
+    return fit(features, errors[:, None] < np.radians([NEAR_DEG, EXACT_DEG]), (96, 32), epochs=12, penalty=0.01)
 
 
 def vote_errors(heard: Heard) -> np.ndarray:
@@ -94,7 +94,7 @@ def vote_errors(heard: Heard) -> np.ndarray:
 def fit_judge(heard: list[Heard], selector: Network) -> Network:
     rows = [track_rows(one, one.candidates(selector)) for one in tqdm(heard, "following", disable=None)]
     features, labels = (np.concatenate(column) for column in zip(*rows, strict=True))
-    return fit(features, labels, (64, 32), epochs=16)
+    return fit(features, labels, (64, 32), epochs=16, penalty=0.2)
 
 
 def track_rows(heard: Heard, candidates: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -118,7 +118,7 @@ def track_rows(heard: Heard, candidates: list[np.ndarray]) -> tuple[np.ndarray, 
     return np.concatenate(rows), np.concatenate(labels)
 
 
-def fit(features: np.ndarray, labels: np.ndarray, hidden: tuple[int, int], epochs: int) -> Network:
+def fit(features: np.ndarray, labels: np.ndarray, hidden: tuple[int, int], epochs: int, penalty: float) -> Network:
     """A perceptron with a falling learning rate, the features' standardization folded into its first layer."""
     if min(labels.sum(axis=0).min(), (~labels).sum(axis=0).min()) < 20:
         raise InputError(
@@ -129,7 +129,7 @@ def fit(features: np.ndarray, labels: np.ndarray, hidden: tuple[int, int], epoch
     scale[scale < 1e-3] = np.inf  # what never varied here must not sway the answer elsewhere
     features -= mean
     features /= scale
-    model = MLPClassifier(hidden, alpha=1e-2, warm_start=True, random_state=0, n_iter_no_change=epochs)
+    model = MLPClassifier(hidden, alpha=penalty, warm_start=True, random_state=0, n_iter_no_change=epochs)
     for rate, batch, share in tqdm([(3e-3, 512, 0.5), (1e-3, 1024, 0.25), (2e-4, 2048, 0.25)], "fitting", disable=None):
         model.set_params(
             learning_rate_init=rate, batch_size=min(batch, len(labels) // 40), max_iter=round(share * epochs)
