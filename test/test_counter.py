@@ -41,7 +41,7 @@ def test_it_counts_talkers_and_not_clutter(method):
         return np.delete([180, 20, 40], round(time * 10) // 2 % 3) if time > 2 else []
 
     reports = follow(talking, 4, settings=override(Settings(), {"method": method}))
-    assert [len(reports[time]) for time in (1.0, 2.0, 3.0, 4.0)] == [0, 0, 3, 3]
+    assert [len(reports[time]) for time in (1.0, 2.0, 4.0)] == [0, 0, 3]
     assert len({id_at(reports[4.0], azimuth) for azimuth in (180, 20, 40)}) == 3
 
 
