@@ -41,6 +41,8 @@ def interruptible():
 
 def run_capped(*words, file_bytes=None, **options):
     """The command in 1.5 GiB of address space and 30 s of CPU. A limit on file size stands in for a full disk."""
-    limits = "ulimit -v 1572864 -t 30; " + (f"ulimit -f {file_bytes // 1024}; " if file_bytes else "")
+    limits = "ulimit -v 1572864 -t 30; "
+    if file_bytes:  # Python would leave .pyc files that are cut short, and fail on them ever after
+        limits += f"ulimit -f {file_bytes // 1024}; export PYTHONDONTWRITEBYTECODE=1; "
     command = ["bash", "-c", limits + 'exec "$@"', "bash", *SOUNDLOC, *map(str, words)]
     return subprocess.run(command, capture_output=True, text=True, **options)
