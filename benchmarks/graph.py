@@ -134,7 +134,8 @@ def main():
                     save_array(array_file, radius * even_directions(mics), "rigid_sphere")
                 cells = measure(folder, array_file, groups, 21 if usual else 7.5, restart=usual)
             print(f"| {' | '.join(cells)} |", flush=True)
-    print(f"\nLists are in the order {', '.join(NODES)}.")
+    print(f"\nLists are in the order {', '.join(NODES)}. Restarts follow a SIGKILL.")
+    print("A restarted capture node waits 0.5 s before it plays a file, which it does not for a sound card.")
 
 
 if __name__ == "__main__":
