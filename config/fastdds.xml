@@ -1,8 +1,10 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS settings that carry audio over a link that loses packets. -->
+<!--
+  Fast DDS sends up to 64 kB at once. IP splits that into dozens of fragments, and losing one loses them all. In shared
+  memory, pieces that large jam the publisher for good when one subscriber freezes or is killed. Small packets cure both.
+-->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
-  <data_writer profile_name="lossy_link" is_default_profile="true">
-    <!-- Packets that fit a frame. Otherwise IP splits a message into 35, and losing one loses them all. -->
+  <data_writer profile_name="small_packets" is_default_profile="true">
     <propertiesPolicy>
       <properties>
         <property>

@@ -33,8 +33,7 @@ def main(*names: str) -> int:
             hint = "parameters follow --ros-args" if names else f"the nodes are {', '.join(NODES)}"
             raise InputError(f"cannot make sense of {' '.join(listed)}: {hint}")
         chosen = names or listed or NODES[:4]
-        if "capture" in chosen and "stft" not in chosen:
-            _send_small_packets()
+        _send_small_packets()
         return _run([_create(name) for name in NODES if name in chosen], stop)
     except InputError as error:
         print(f"soundloc_ros: {error}", file=sys.stderr)
@@ -59,7 +58,7 @@ def _initialize() -> list[str]:
 
 
 def _send_small_packets() -> None:
-    """Audio may be bound for another machine, and would hardly ever get there whole over a link that loses packets."""
+    """Unless the user has Fast DDS profiles of their own. Ours says why."""
     from ament_index_python import get_package_share_directory
 
     older, newer = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"

@@ -167,6 +167,16 @@ def test_a_starved_node_keeps_a_bounded_queue_and_true_stamps(graph, sources, pl
     graph.until(lambda: graph.counted("localizer", "stalls") and graph.counted("localizer", "gaps"))
 
 
+def test_a_frozen_subscriber_does_not_silence_a_topic_for_the_others(graph, sources):
+    spectra, localizer = graph.record(Spectra, "spectra"), graph.start_stages()["localizer"]
+    microphones = connect(graph)
+    microphones.play(AUDIO[: 5 * BLOCK], sources)
+    graph.until(lambda: len(spectra) == 5)
+    with graph.starving(localizer, seconds=0):
+        microphones.play(AUDIO, spectra)  # four times what shared memory holds
+    assert len(spectra) == 35
+
+
 def test_unstamped_audio_that_waited_for_a_starved_node_is_not_stamped_as_new(graph, sources):
     stft = graph.start_stages()["stft"]
     microphones = connect(graph, stamped=False)
