@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
-from harness import Microphones
+from harness import Microphones, azimuths_deg, lasting
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from scipy.spatial.transform import Rotation
@@ -92,10 +92,9 @@ def test_a_source_keeps_its_id_and_bearing_while_the_head_turns(graph, scene):
     graph.settle("markers")
     microphones.play(audio, sources)
 
-    heard = [doa for message in sources for doa in message.doas]
-    steady = [doa.id for doa in heard if abs(np.degrees(doa.azimuth) - 40) < 8]
-    assert len(steady) > max(25, len(heard) / 2)
-    assert len(set(steady)) == 1
+    assert list(lasting(sources).values()) == [pytest.approx(40, abs=3)]
+    steady = abs(azimuths_deg(sources) - 40) < 5
+    assert steady.sum() >= 30 and (~steady).sum() <= 3
     assert {message.header.frame_id for message in sources} == {odom}
     arrow = next(marker for message in markers for marker in message.markers if marker.ns == "arrows")
     assert [getattr(arrow.pose.position, axis) for axis in "xyz"] == pytest.approx([2, 3, 1])
