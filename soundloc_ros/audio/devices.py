@@ -19,7 +19,7 @@ from soundloc_ros.framing import RATE
 
 USUAL_RATES = (RATE, 48000, 44100, 32000, 96000, 22050, 8000)  # in order of preference
 _BACKLOG_SECONDS = 2.0  # held for a slow reader
-_SILENT_SECONDS, _RETRY_SECONDS = 1.5, 0.25
+_SILENT_SECONDS, _RETRY_SECONDS, _CLOSING_SECONDS = 1.5, 0.25, 3.0
 
 
 @dataclass(frozen=True)
@@ -162,13 +162,20 @@ class Capture:
         patience = _SILENT_SECONDS + self._chunk_samples / self.rate
         while not self._closing.wait(_RETRY_SECONDS):
             if self.connected and not (self._stream.active and time.monotonic() - self._heard_at < patience):
-                self._stream.close()
-                self.connected, self._interrupted = False, True
+                self.connected = False
                 self._report("disconnections", f"{self.name} has stopped; waiting for it to return")
+                self._close_stream()
+                self._interrupted = True
             if not self.connected:
                 self._reconnect()
         if self.connected:
-            self._stream.close()
+            self._close_stream()
+
+    def _close_stream(self) -> None:
+        """Or abandon it: libpulse can deadlock when its server is killed, and then closing never returns."""
+        closer = threading.Thread(target=self._stream.close, name="closing capture", daemon=True)
+        closer.start()
+        closer.join(_CLOSING_SECONDS)
 
     def _reconnect(self) -> None:
         with suppress(InputError, _portaudio().PortAudioError):
