@@ -20,7 +20,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=["soundloc_ros*"]),
     package_data={"": ["*.npz", "presets/*.yaml"]},
-    install_requires=["numpy>=1.26", "scipy>=1.11", "numba>=0.59", "soundfile>=0.12", "PyYAML>=5.4", "tqdm>=4.57"],
+    install_requires=["numpy>=1.26", "scipy>=1.11", "numba>=0.59", "soundfile>=0.12", "PyYAML>=5.4", "tqdm>=4.58"],
     extras_require={
         **EXTRAS,
         "all": sorted({requirement for extra in EXTRAS.values() for requirement in extra}),
