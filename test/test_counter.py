@@ -79,6 +79,17 @@ def test_time_going_back_forgets_the_sources_and_reuses_no_id():
     assert np.concatenate(ids).tolist() == [1, 2]
 
 
+def test_an_echo_is_no_source_even_in_a_departed_talkers_track():
+    counter, rng, counts = Counter(HEAD, Settings()), np.random.default_rng(0), []
+    for block in range(1, 161):
+        heard = candidates(block / 10, [-45] if block <= 80 else [-70, -45] * (block > 100), rng)
+        if block > 100:
+            talker, echo = heard.doas[:2]
+            echo["support"], echo["confidence"], echo["level"] = talker["support"] / 15, 0.5, talker["level"] - 12
+        counts.append(len(counter.process(heard).doas))
+    assert counts[79] == 1 and set(counts[130:]) == {1}
+
+
 def test_more_sources_than_slots_do_no_harm():
     counter, rng = Counter(HEAD, Settings()), np.random.default_rng(0)
     for block in range(1, 200):

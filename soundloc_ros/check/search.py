@@ -63,7 +63,7 @@ class OrderSearch:
         by_distance = assigned(np.multiply.outer(self._expected_losses, self._heard_losses), present)
         best, shares = self._best_waves(present)
         guesses = [(best, shares), self._best_waves(by_distance)]
-        level = np.flatnonzero(abs(self.directions[:, 2]) <= max(abs(self.directions[:, 2]).min(), 0.3))
+        level = np.flatnonzero(abs(self.directions[:, 2]) <= max(float(abs(self.directions[:, 2]).min()), 0.3))
         guesses += [(np.full_like(best, start), np.maximum(shares, 0.3)) for start in rng.choice(level, _STARTS)]
         found = {tuple(present)}
         for best, shares in guesses:

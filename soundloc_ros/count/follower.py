@@ -5,7 +5,7 @@ import numpy as np
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.count import presence
 from soundloc_ros.count.assignment import SWEEPS, assign
-from soundloc_ros.count.history import MEMORIES, remember
+from soundloc_ros.count.history import COMPANY, MEMORIES, remember
 from soundloc_ros.count.tracks import SLOTS, TRACK, correct, predict, tidy
 
 
@@ -13,7 +13,7 @@ class Follower:
     def __init__(self, array: MicArray) -> None:
         self.tracks = np.zeros(SLOTS, TRACK)
         self.totals = np.zeros(len(MEMORIES))
-        self._together = np.zeros((SLOTS, SLOTS))
+        self._together = np.zeros((len(COMPANY), SLOTS, SLOTS))
         self._geometry = array.fold.dimensions, array.mics
         self._listened = 0.0
         self._rng = np.random.default_rng(0)

@@ -9,6 +9,8 @@ from soundloc_ros.jit import Record, kernel
 
 MEMORIES = (0.02, 0.1, 0.25, 0.6, 2.0, 8.0)  # s
 NOW, BRIEF, SHORT, MEDIUM, LONG, LASTING = range(len(MEMORIES))
+# The memories of who sounds with whom. The shorter one shows an echo that has moved into a departed talker's track.
+COMPANY = (LONG, LASTING)
 HEARD_ABOVE = (0.3, 1.0, 3.0)  # support in one block
 # Means that are weighted by support, over the LASTING memory.
 SHARE, LEVEL_GAP, FREQUENCY, FREQUENCY_SQUARED, CONFIDENCE, AZIMUTH_STD, ELEVATION_STD, SCATTER = range(8)
@@ -16,7 +18,7 @@ HISTORY_FIELDS = [
     ("support", float, len(MEMORIES)),
     ("quiet", float, len(HEARD_ABOVE)),  # s since a block had that much support
     ("means", float, 8),
-    ("alone", float),  # support in blocks that it had to itself
+    ("alone", float, len(COMPANY)),  # support in blocks that it had to itself
     ("peak", float),
     ("age", float),
     ("power", float),  # over the MEDIUM memory, like the next
@@ -31,7 +33,8 @@ def forget(track: Record) -> None:
     track.support[:] = 0
     track.quiet[:] = 3.0
     track.means[:] = 0
-    track.alone = track.peak = track.age = track.power = track.frequency = 0.0
+    track.alone[:] = 0
+    track.peak = track.age = track.power = track.frequency = 0.0
 
 
 @kernel
@@ -41,7 +44,8 @@ def absorb(track: Record, other: Record) -> None:
         track.support[memory] += other.support[memory]
     for level in range(len(HEARD_ABOVE)):
         track.quiet[level] = min(track.quiet[level], other.quiet[level])
-    track.alone += other.alone
+    for span in range(len(COMPANY)):
+        track.alone[span] += other.alone[span]
     track.peak, track.age = max(track.peak, other.peak), max(track.age, other.age)
 
 
@@ -56,8 +60,8 @@ def remember(
 ) -> None:
     """Fade the histories by `seconds`, and add this block.
 
-    `totals` is the support of all candidates, clutter too. `together` (slots, slots) sums the products of the tracks'
-    support in each block, since an echo rises and falls with its parent.
+    `totals` is the support of all candidates, clutter too. `together` (COMPANY, slots, slots) sums the products of the
+    tracks' support in each block, since an echo rises and falls with its parent.
     """
     fades = np.empty(len(MEMORIES))
     everything, loudest = 0.0, -np.inf
@@ -72,8 +76,8 @@ def remember(
         if track.size == 0:
             continue
         if track.age == 0:
-            together[slot, :] = 0
-            together[:, slot] = 0
+            together[:, slot, :] = 0
+            together[:, :, slot] = 0
         for memory in range(len(MEMORIES)):
             track.support[memory] *= fades[memory]
         track.confidence, track.level_gap = 0.0, -40.0
@@ -83,7 +87,8 @@ def remember(
         now = track.support[NOW]
         for level in range(len(HEARD_ABOVE)):
             track.quiet[level] = 0.0 if now > HEARD_ABOVE[level] else track.quiet[level] + seconds
-        track.alone = track.alone * fades[LASTING] + now * (now / (everything + 0.5)) ** 3
+        for span, memory in enumerate(COMPANY):
+            track.alone[span] = track.alone[span] * fades[memory] + now * (now / (everything + 0.5)) ** 3
         track.peak = max(track.peak * fades[LASTING], now)
         track.age += seconds
 
@@ -91,7 +96,8 @@ def remember(
         if track.size:
             for other_slot, other in enumerate(tracks):
                 both = math.sqrt(track.support[NOW] * other.support[NOW]) if other.size else 0.0
-                together[slot, other_slot] = together[slot, other_slot] * fades[LASTING] + both
+                for span, memory in enumerate(COMPANY):
+                    together[span, slot, other_slot] = together[span, slot, other_slot] * fades[memory] + both
 
 
 @kernel

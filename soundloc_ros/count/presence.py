@@ -8,6 +8,7 @@ from soundloc_ros.circle import turn
 from soundloc_ros.count.history import (
     AZIMUTH_STD,
     BRIEF,
+    COMPANY,
     CONFIDENCE,
     FREQUENCY,
     FREQUENCY_SQUARED,
@@ -23,7 +24,7 @@ from soundloc_ros.count.history import (
 from soundloc_ros.jit import Record, kernel
 from soundloc_ros.network import Network
 
-FEATURES = 48
+FEATURES = 55
 SOUNDING, REAL = 0, 1  # the judge's outputs: that the track is a source that sounds now, and one that did of late
 _WORTH_OF_HOLDING = 0.02  # of reporting a source through a pause, against reporting one that sounds
 _SILENT_SECONDS = 1.2
@@ -44,7 +45,8 @@ def describe(
             math.log(min(mics, 16)),
             math.log(min(listened, 3)),
         )
-        values = _own(track) + _rivals(tracks, slot, totals) + _parent(tracks, slot, together) + setting
+        company = _company(tracks, slot, together, 0) + _company(tracks, slot, together, 1)
+        values = _own(track) + _rivals(tracks, slot, totals) + company + setting
         for index in range(FEATURES):
             features[count, index] = values[index]
         slots[count] = slot
@@ -63,7 +65,6 @@ def _own(track: Record) -> tuple[float, ...]:
         _log(support[MEDIUM]),
         _log(support[LONG]),
         _log(support[LASTING]),
-        _log(track.alone),
         _log(track.peak),
         _log(track.size),
         min(track.quiet[0], 1.5),
@@ -121,19 +122,20 @@ def _rivals(tracks: np.ndarray, slot: int, totals: np.ndarray) -> tuple[float, .
 
 
 @kernel
-def _parent(tracks: np.ndarray, slot: int, together: np.ndarray) -> tuple[float, ...]:
-    """The stronger track that this one most sounds with, whose echo or alias it may be."""
-    track, lasting = tracks[slot], tracks[slot].support[LASTING] + 1e-9
-    parent, likeness = track, 0.0
+def _company(tracks: np.ndarray, slot: int, together: np.ndarray, span: int) -> tuple[float, ...]:
+    """How much it sounds alone, and the stronger track that it most sounds with, whose echo or alias it may be."""
+    track, memory = tracks[slot], COMPANY[span]
+    parent, likeness, own = track, 0.0, track.support[memory] + 1e-9
     for other_slot, other in enumerate(tracks):
-        if other.size and other.support[LASTING] > lasting:
-            cosine = together[slot, other_slot] / math.sqrt(other.support[LASTING] * lasting)
+        if other.size and other.support[memory] > own:
+            cosine = together[span, slot, other_slot] / math.sqrt(other.support[memory] * own)
             if cosine > likeness:
                 parent, likeness = other, cosine
     return (
+        _log(track.alone[span]),
         likeness,
-        likeness * math.sqrt(parent.support[LASTING] / lasting),
-        _log(parent.support[LASTING]) - _log(lasting),
+        likeness * math.sqrt(parent.support[memory] / own),
+        _log(parent.support[memory]) - _log(own),
         _log(parent.support[BRIEF]) - _log(track.support[BRIEF]),
         abs(turn(track.azimuth, parent.azimuth)),
         track.elevation - parent.elevation,

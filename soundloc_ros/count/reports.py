@@ -11,7 +11,7 @@ from soundloc_ros.jit import Record, kernel
 
 # Echoes bias a direction by an amount that never averages out, and that shows in how the candidates scatter.
 # These shares make 90% intervals hold the truth nine times in ten in the training scenes.
-_OF_FILTER, _OF_SCATTER, _OF_ELEVATION_STD = 0.55, 0.4, 0.5
+_OF_FILTER, _OF_SCATTER, _OF_ELEVATION_STD = 0.55, 0.4, 0.4
 _ON_A_LINE = 2.0  # floor and ceiling echoes arrive nearer to broadside, and a line cannot set them apart
 
 

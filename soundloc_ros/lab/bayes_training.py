@@ -92,14 +92,24 @@ def vote_errors(heard: Heard) -> np.ndarray:
 
 
 def fit_judge(heard: list[Heard], selector: Network) -> Network:
-    rows = [track_rows(one, one.candidates(selector)) for one in tqdm(heard, "following", disable=None)]
+    """Most examples follow another of a like array with no fresh start, as when talkers leave and others come."""
+    followers: dict[tuple[int, int], Follower] = {}
+    rows = []
+    for index, one in enumerate(tqdm(heard, "following", disable=None)):
+        kind = one.array.fold.dimensions, one.array.mics
+        fresh = kind not in followers or index % 3 == 0
+        if fresh:
+            followers[kind] = Follower(one.array)
+        # Just after a join, the last example's sources may still be held, and this one's truth does not know them.
+        first_block = 0 if fresh else round(_HELD_SECONDS / FRAMING.block_seconds) + 1
+        rows += track_rows(followers[kind], one, one.candidates(selector))[first_block:]
     features, labels = (np.concatenate(column) for column in zip(*rows, strict=True))
-    return fit(features, labels, (64, 32), epochs=16, penalty=0.2)
+    return fit(features, labels, (64, 32), epochs=12, penalty=0.2)
 
 
-def track_rows(heard: Heard, candidates: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Each track's features in each block, and (rows, 2): whether it then was a sounding source, and a real one."""
-    follower, rows, labels = Follower(heard.array), [], []
+def track_rows(follower: Follower, heard: Heard, candidates: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each block, its tracks' features, and (tracks, 2): whether each was a sounding source, and a real one."""
+    rows = []
     due, may_be_held = heard.truth.lately(0.3) >= 0.06, heard.truth.lately(_HELD_SECONDS + FRAMING.block_seconds) > 0
     azimuths, elevations = angles(heard.truth.directions)
     for block, doas in enumerate(candidates):
@@ -113,9 +123,8 @@ def track_rows(heard: Heard, candidates: list[np.ndarray]) -> tuple[np.ndarray, 
         for track, source in zip(*linear_sum_assignment(worth, maximize=True), strict=True):
             if worth[track, source] > 0:
                 label[track, SOUNDING], label[track, REAL] = due[block, source], True
-        rows.append(features)
-        labels.append(label)
-    return np.concatenate(rows), np.concatenate(labels)
+        rows.append((features, label))
+    return rows
 
 
 def fit(features: np.ndarray, labels: np.ndarray, hidden: tuple[int, int], epochs: int, penalty: float) -> Network:
