@@ -38,11 +38,11 @@ def id_at(doas, azimuth_deg, within=3):
 def test_it_counts_talkers_and_not_clutter(method):
     def talking(time):
         """After 2 s, each falls silent between words for a different 0.2 s in every 0.6."""
-        return np.delete([180, 20, 40], round(time * 10) // 2 % 3) if time > 2 else []
+        return np.delete([180, 20, 90], round(time * 10) // 2 % 3) if time > 2 else []
 
     reports = follow(talking, 4, settings=override(Settings(), {"method": method}))
-    assert [len(reports[time]) for time in (1.0, 2.0, 4.0)] == [0, 0, 3]
-    assert len({id_at(reports[4.0], azimuth) for azimuth in (180, 20, 40)}) == 3
+    assert [len(reports[time]) for time in (1.0, 2.0, 3.0, 4.0)] == [0, 0, 3, 3]
+    assert len({id_at(reports[4.0], azimuth) for azimuth in (180, 20, 90)}) == 3
 
 
 def test_an_id_outlasts_a_pause():
@@ -93,7 +93,9 @@ def test_an_echo_is_no_source_even_in_a_departed_talkers_track():
 def test_more_sources_than_slots_do_no_harm():
     counter, rng = Counter(HEAD, Settings()), np.random.default_rng(0)
     for block in range(1, 200):
-        doas = counter.process(candidates(block / 10, rng.uniform(-180, 180, 40), rng)).doas
+        flood = candidates(block / 10, rng.uniform(-180, 180, 40), rng)
+        flood.doas["support"] *= 0.3  # a block has only 176 zones to give
+        doas = counter.process(flood).doas
         assert all(np.isfinite(doas[name]).all() for name in DOA.names)
     for block in range(200, 240):
         doas = counter.process(candidates(block / 10, [33], rng)).doas

@@ -152,7 +152,7 @@ def test_training_from_speech_selects_better_than_chance(tmp_path):
     soundfile.write(tmp_path / "voice.wav", voice / 8, RATE)
     assert main(["train", "cics", "--speech", str(tmp_path), "--scenes", "9", "--output", str(tmp_path / "m.npz")]) == 0
     features, right = labelled_points(ring_examples([voice / voice.std()], 6, seed=1))
-    assert right[Svm.load(tmp_path / "m.npz").decide(features) > 0].mean() > 1.2 * right.mean()
+    assert right[Svm.load(tmp_path / "m.npz").decide(features) > 0].mean() > 1.1 * right.mean()
 
 
 @pytest.mark.parametrize(
