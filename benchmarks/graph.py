@@ -21,6 +21,7 @@ from soundloc_ros.lab.scenes import Source, render
 sys.path.extend(str(Path(__file__).parents[1] / folder) for folder in ("test", "test/ros"))
 
 from harness import SCENE, STAGES, TALKERS, Graph, stamps
+
 from soundloc_ros.msg import DoaArray
 
 NODES = ("capture", *STAGES)

@@ -6,8 +6,8 @@ import signal
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.signals import SignalHandlerOptions
-from soundloc_ros.msg import DoaArray
 
+from soundloc_ros.msg import DoaArray
 from soundloc_ros.nodes.messages import nanoseconds
 
 

@@ -5,11 +5,11 @@ import pytest
 from audio_common_msgs.msg import AudioData, AudioInfo
 from harness import BLOCK, Microphones
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from soundloc_ros.msg import Spectra
 
 from soundloc_ros.audio.continuity import SECOND
 from soundloc_ros.framing import RATE
 from soundloc_ros.localize.methods import METHODS
+from soundloc_ros.msg import Spectra
 from soundloc_ros.nodes.messages import nanoseconds, read_spectra
 from soundloc_ros.stft import Stft
 

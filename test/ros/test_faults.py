@@ -17,11 +17,11 @@ from harness import (
     lasting,
     stamps,
 )
-from soundloc_ros.msg import Doa, DoaArray, Spectra
 
 from soundloc_ros.api import locate
 from soundloc_ros.audio.continuity import SECOND
 from soundloc_ros.framing import RATE
+from soundloc_ros.msg import Doa, DoaArray, Spectra
 from soundloc_ros.nodes.messages import MOST_DOAS, header, sequence
 from soundloc_ros.nodes.topics import DEPTH
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from harness import PROGRAMS, SCENE, TALKERS, Microphones, assert_same_sources
-from soundloc_ros.msg import DoaArray, Spectra
 
 from soundloc_ros.arrays.files import load_array
 from soundloc_ros.audio.continuity import SECOND
 from soundloc_ros.doa import DOA
 from soundloc_ros.framing import RATE
 from soundloc_ros.localize.methods import METHODS
+from soundloc_ros.msg import DoaArray, Spectra
 from soundloc_ros.nodes.demo import compare
 from soundloc_ros.nodes.messages import nanoseconds, read_spectra
 from soundloc_ros.nodes.topics import LARGEST_BYTES

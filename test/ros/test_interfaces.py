@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 from ament_index_python import get_package_share_directory
-from soundloc_ros.msg import Doa
 
 from soundloc_ros.doa import DOA
+from soundloc_ros.msg import Doa
 
 UPSTREAM_HASHES = {
     "audio_common_msgs/msg/AudioData": "a9742fba1567e649bbdba6ae034a72c7ef129b97c7a4da50fd2f3e1bfd8ffa86",

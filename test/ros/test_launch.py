@@ -8,12 +8,12 @@ import time
 import pytest
 import soundfile
 from harness import PROGRAMS, SCENE, Microphones, stamps
-from soundloc_ros.msg import DoaArray
 from test_bags import write_bag
 from virtual_device import NAME, VirtualDevice
 from visualization_msgs.msg import MarkerArray
 
 from soundloc_ros.framing import RATE
+from soundloc_ros.msg import DoaArray
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="ros2 launch has no wheel; it needs a ROS install")
 

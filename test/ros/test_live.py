@@ -3,11 +3,11 @@
 import numpy as np
 import soundfile
 from harness import TALKERS
-from soundloc_ros.msg import DoaArray
 from virtual_device import NAME, VirtualDevice
 
 from soundloc_ros.audio.continuity import SECOND
 from soundloc_ros.framing import RATE
+from soundloc_ros.msg import DoaArray
 from soundloc_ros.nodes.messages import nanoseconds
 
 

@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 import two_voices
 from harness import BLOCK, STAGES, TENTH, Graph, Microphones, assert_only_the_voices, assert_same_sources
-from soundloc_ros.msg import DoaArray
 
 from soundloc_ros.api import locate
 from soundloc_ros.framing import RATE
+from soundloc_ros.msg import DoaArray
 
 # Without shared memory, which the namespaces have in common and real machines do not.
 OVER_THE_WIRE = ("-uROS_LOCALHOST_ONLY", "ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET", "FASTDDS_BUILTIN_TRANSPORTS=UDPv4")

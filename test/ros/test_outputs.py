@@ -9,13 +9,13 @@ from geometry_msgs.msg import PoseArray
 from harness import Microphones
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from scipy.spatial.transform import Rotation
-from soundloc_ros.msg import DoaArray
 from visualization_msgs.msg import Marker, MarkerArray
 
 from soundloc_ros.arrays.files import load_array
 from soundloc_ros.audio.continuity import SECOND
 from soundloc_ros.doa import DOA, DoaBlock, unit_vectors
 from soundloc_ros.framing import RATE
+from soundloc_ros.msg import DoaArray
 from soundloc_ros.nodes.messages import doa_message, nanoseconds
 from soundloc_ros.pipeline import Pipeline
 from soundloc_ros.separate.separator import Separator

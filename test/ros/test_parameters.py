@@ -5,11 +5,11 @@ import pytest
 from ament_index_python import get_package_share_directory
 from harness import Microphones
 from rcl_interfaces.srv import DescribeParameters, GetParameters
-from soundloc_ros.msg import DoaArray
-from soundloc_ros.srv import NoiseFile
 from std_srvs.srv import Trigger
 
 from soundloc_ros.framing import RATE
+from soundloc_ros.msg import DoaArray
+from soundloc_ros.srv import NoiseFile
 
 
 def test_a_bad_value_fails_configure_by_name_until_it_is_put_right(graph):

@@ -9,10 +9,10 @@ import two_voices
 from audio_common_msgs.msg import AudioDataStamped, AudioInfo
 from harness import STAGES, TENTH, assert_same_sources, azimuths_deg, lasting, stamps
 from rosgraph_msgs.msg import Clock
-from soundloc_ros.msg import DoaArray
 from test_bags import START_NS, rosbag2, write_bag
 
 from soundloc_ros.api import locate
+from soundloc_ros.msg import DoaArray
 from soundloc_ros.nodes.messages import header
 
 BLOCKS = 30

@@ -7,7 +7,6 @@ from harness import Microphones, azimuths_deg, lasting
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from scipy.spatial.transform import Rotation
-from soundloc_ros.msg import DoaArray
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
@@ -16,6 +15,7 @@ from soundloc_ros.audio.continuity import SECOND
 from soundloc_ros.framing import RATE
 from soundloc_ros.lab.rooms import Room
 from soundloc_ros.lab.scenes import Source, render
+from soundloc_ros.msg import DoaArray
 from soundloc_ros.nodes.messages import header
 from soundloc_ros.nodes.transform_tree import TransformTree
 from soundloc_ros.nodes.transforms import NoTransformError
