@@ -64,7 +64,7 @@ def test_the_misfit_is_the_marginal_likelihood_and_the_search_finds_its_least():
     noise, _ = learnt_from(gaussian(rng, 50, 8, MICS))
     vectors, precision = lanes.from_zones(steering.vectors), precision_of(noise)
     frame = 3 * gaussian(rng, 8, 1) * vectors[:, 700] + gaussian(rng, 8, MICS)
-    probes = lanes.zeros(1, 2, MICS + 1, 2)
+    probes = lanes.zeros(1, 3, MICS + 1, 2)
     search.whiten(noise.whitener, 0, lanes.to_zones(frame[:, None]), 0, probes, 0)
 
     output = abs(np.einsum("fdm,fmn,fn->fd", vectors.conj(), precision, frame)) ** 2

@@ -10,7 +10,7 @@ from soundloc_ros.localize.bayes.lanes import LANES, load, power, real, store, t
 
 HISTORY = 8  # frames
 LATE = 2  # the newest frame that shares no sample with the present one
-NOW, BEFORE = 0, 1  # probes
+NOW, BEFORE, SPARE = 0, 1, 2  # probes
 UNBROKEN, IN_ALL = 0, 1  # counts
 
 
@@ -20,7 +20,7 @@ class Frames(NamedTuple):
     level: np.ndarray  # (zones,) real lanes: the present frame's power at the mean microphone
     probes: (
         np.ndarray
-    )  # (zones, 2, mics + 1) complex lanes: the present frame and the last, as `search.whiten` has them
+    )  # (zones, 3, mics + 1) complex lanes: the present frame and the last, as `search.whiten` has them
     attainable: np.ndarray  # (zones,): the present frame's score, if one direction explained all of it
     earlier: np.ndarray  # (zones,): the highest that it was in the last few frames, fading
     usual: np.ndarray  # (zones,): its running mean
@@ -32,7 +32,7 @@ class Frames(NamedTuple):
             values=lanes.zeros(zones, HISTORY, mics, 2),
             powers=np.zeros((zones, HISTORY)),
             level=lanes.zeros(zones),
-            probes=lanes.zeros(zones, 2, mics + 1, 2),
+            probes=lanes.zeros(zones, 3, mics + 1, 2),
             attainable=np.zeros(zones),
             earlier=np.zeros(zones),
             usual=np.zeros(zones),

@@ -14,8 +14,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from soundloc_ros.jit import inner_kernel
-from soundloc_ros.localize.bayes.frames import NOW
-from soundloc_ros.localize.bayes.lanes import LANES, as_complex, conjugate, load, power, product, real, root, store
+from soundloc_ros.localize.bayes.frames import NOW, SPARE
+from soundloc_ros.localize.bayes.lanes import (
+    LANES,
+    as_complex,
+    conjugate,
+    load,
+    power,
+    product,
+    real,
+    root,
+    store,
+    total,
+)
 from soundloc_ros.localize.bayes.noise import TINY
 from soundloc_ros.localize.bayes.steering import Steering
 
@@ -23,6 +34,9 @@ STANDS_OUT = 0.48  # an attainable score that the noise alone seldom reaches
 # phi0 over the bin's power. With no bound, a huge source beside a fan's null explains any talker near that fan.
 _SOURCE_PRIOR = 1.5
 _MANIFOLD_ERROR = 1.05  # no direction explains more of the power than one over this
+_SAMPLE = 32  # coarse directions that are always scored; the rest must pass a cheaper test
+_SHORTLIST_ABOVE = 0.4  # of the way from the mean beam power to the highest
+_UNTRIED = -1.0
 _SAME_LOBE = 1.2  # rad rms of phase
 
 
@@ -30,7 +44,7 @@ class Peak(NamedTuple):
     point: int
     misfit: float
     rival: float  # the least misfit outside this lobe
-    typical: float  # the mean misfit of the coarse directions
+    typical: float  # the mean misfit of an even sample of directions
 
 
 @inner_kernel
@@ -89,18 +103,22 @@ def score(zone_misfit: float) -> float:
 def find_peak(steering: Steering, whitener: np.ndarray, probes: np.ndarray, zone: int, misfits: np.ndarray) -> Peak:
     """Climb from the best coarse direction, and from the best in another lobe. Leaves what it tried in `misfits`."""
     count, vectors = steering.coarse[zone], steering.vectors
-    misfits[count:] = -1
+    sampled = min(count, _SAMPLE)
+    _shortlist(whitener, vectors, probes, zone, sampled, misfits[:count])
+    misfits[count:] = _UNTRIED
     start, typical = 0, 0.0
     for point in range(count):
-        misfits[point] = misfit(whitener, vectors, probes, zone, NOW, point)
-        typical += misfits[point] / count
-        if misfits[point] < misfits[start]:
-            start = point
+        if point < sampled or misfits[point] != _UNTRIED:
+            misfits[point] = misfit(whitener, vectors, probes, zone, NOW, point)
+            typical += misfits[point] / sampled * (point < sampled)
+            if misfits[point] < misfits[start]:
+                start = point
     best = _climb(steering.neighbours, whitener, vectors, probes, zone, misfits, start)
 
     lobe, other = min(_SAME_LOBE / steering.sharpness[zone], 1.0) ** 2, -1
     for point in range(count):
-        if (other < 0 or misfits[point] < misfits[other]) and _apart(steering.places, point, best) > lobe:
+        better = misfits[point] != _UNTRIED and (other < 0 or misfits[point] < misfits[other])
+        if better and _apart(steering.places, point, best) > lobe:
             other = point
     if other < 0:
         return Peak(best, misfits[best], typical, typical)
@@ -112,6 +130,37 @@ def find_peak(steering: Steering, whitener: np.ndarray, probes: np.ndarray, zone
         if misfits[other] < misfits[best]:
             best = other
     return Peak(best, misfits[best], rival, typical)
+
+
+@inner_kernel
+def _shortlist(
+    whitener: np.ndarray, vectors: np.ndarray, probes: np.ndarray, zone: int, first: int, misfits: np.ndarray
+) -> None:
+    """Mark as untried those from `first` on whose |a'Wz|^2 is low. That is a row's work, and a'Wa a matrix's.
+
+    A grid is this fine only in the treble, where a'Wa changes little with direction.
+    """
+    if first == len(misfits):
+        return
+    mics, trace = vectors.shape[2], real(0)
+    for column in range(mics):
+        weight = as_complex(0)
+        for row in range(column, mics):
+            entry = load(whitener, (zone, row, column))
+            weight += entry * conjugate(load(probes, (zone, NOW, row)))
+            trace += power(entry)
+        store(probes, (zone, SPARE, column), weight)
+    per_trace, mean, highest = 1 / trace, 0.0, 0.0
+    for point in range(first, len(misfits)):
+        output = as_complex(0)
+        for mic in range(mics):
+            output += load(probes, (zone, SPARE, mic)) * load(vectors, (zone, point, mic))
+        misfits[point] = total(power(output) * per_trace)
+        mean += misfits[point] / (len(misfits) - first)
+        highest = max(highest, misfits[point])
+    for point in range(first, len(misfits)):
+        if misfits[point] < mean + _SHORTLIST_ABOVE * (highest - mean):
+            misfits[point] = _UNTRIED
 
 
 @inner_kernel
@@ -128,7 +177,7 @@ def _climb(
     move, failures = 0, 0
     while failures < 4:
         beside = neighbours[point, move // 2, move % 2]
-        if misfits[beside] < 0:
+        if misfits[beside] == _UNTRIED:
             misfits[beside] = misfit(whitener, vectors, probes, zone, NOW, beside)
         if misfits[beside] < misfits[point]:
             point, failures = beside, 0
