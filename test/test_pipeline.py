@@ -9,7 +9,7 @@ from scipy.signal import resample_poly
 from scipy.spatial.transform import Rotation
 
 from soundloc_ros.api import MicArray, Pipeline, Settings, load_array, override
-from soundloc_ros.doa import UNRESOLVED, even_directions, wrap
+from soundloc_ros.doa import UNRESOLVED, even_directions, unit_vectors, wrap
 from soundloc_ros.lab import sounds
 from soundloc_ros.lab.scenes import Source
 
@@ -43,6 +43,13 @@ def test_a_line_reports_its_front_and_no_elevation(mics):
     assert_azimuths(last, [30])
     assert last.doas["elevation"] == pytest.approx(0, abs=1e-6)
     assert last.doas["elevation_std"] == pytest.approx(UNRESOLVED)
+
+
+def test_a_body_that_the_array_file_leaves_out_does_not_hide_a_talker():
+    positions = 0.04 * unit_vectors(np.arange(8) * np.pi / 4)
+    audio = record(MicArray.rigid_sphere(positions), [Source(syllables(3, 1), -70, 20)], 3)
+    blocks = run(MicArray.free_field(positions), audio)[10:]
+    assert np.mean([any(abs(np.degrees(block.doas["azimuth"]) + 70) < 10) for block in blocks]) > 0.9
 
 
 def test_thirty_two_microphones():

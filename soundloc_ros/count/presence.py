@@ -24,7 +24,7 @@ from soundloc_ros.count.history import (
 from soundloc_ros.jit import Record, kernel
 from soundloc_ros.network import Network
 
-FEATURES = 55
+FEATURES = 57
 SOUNDING, REAL = 0, 1  # the judge's outputs: that the track is a source that sounds now, and one that did of late
 _WORTH_OF_HOLDING = 0.02  # of reporting a source through a pause, against reporting one that sounds
 _SILENT_SECONDS = 1.2
@@ -139,6 +139,7 @@ def _company(tracks: np.ndarray, slot: int, together: np.ndarray, span: int) -> 
         _log(parent.support[BRIEF]) - _log(track.support[BRIEF]),
         abs(turn(track.azimuth, parent.azimuth)),
         track.elevation - parent.elevation,
+        track.means[CONFIDENCE] - parent.means[CONFIDENCE],
     )
 
 

@@ -55,8 +55,12 @@ class Heard:
         votes, features = Voter(array, _FREQUENCIES, prior).process(blocks, np.ones(len(_FREQUENCIES) // LANES, bool))
         return cls(array, truth, votes.copy(), features.astype(np.float16))
 
-    def candidates(self, selector: Network) -> list[np.ndarray]:
+    def candidates(self, selector: Network, rng: np.random.Generator | None = None) -> list[np.ndarray]:
+        """With `rng`, at times as under a manifold that fits badly: all votes less sure, the treble's most of all."""
         chances = selector.predict(self.features.astype(np.float32))
+        if rng and rng.random() < 0.4:
+            fading = np.clip((rng.uniform(6, 40) - self.votes["zone"]) / 6, 0, 1)
+            chances *= (rng.uniform(0.55, 1) * fading)[:, None].astype(np.float32)
         zones = _FREQUENCIES.reshape(-1, LANES).mean(axis=1)
         return merge(self.votes, chances, len(self.truth.sounding), zones, FRAMING.block_frames)
 
@@ -94,7 +98,7 @@ def vote_errors(heard: Heard) -> np.ndarray:
 def fit_judge(heard: list[Heard], selector: Network) -> Network:
     """Most examples follow another of a like array with no fresh start, as when talkers leave and others come."""
     followers: dict[tuple[int, int], Follower] = {}
-    rows = []
+    rows, rng = [], np.random.default_rng(0)
     for index, one in enumerate(tqdm(heard, "following", disable=None)):
         kind = one.array.fold.dimensions, one.array.mics
         fresh = kind not in followers or index % 3 == 0
@@ -102,7 +106,7 @@ def fit_judge(heard: list[Heard], selector: Network) -> Network:
             followers[kind] = Follower(one.array)
         # Just after a join, the last example's sources may still be held, and this one's truth does not know them.
         first_block = 0 if fresh else round(_HELD_SECONDS / FRAMING.block_seconds) + 1
-        rows += track_rows(followers[kind], one, one.candidates(selector))[first_block:]
+        rows += track_rows(followers[kind], one, one.candidates(selector, rng))[first_block:]
     features, labels = (np.concatenate(column) for column in zip(*rows, strict=True))
     return fit(features, labels, (64, 32), epochs=12, penalty=0.2)
 
