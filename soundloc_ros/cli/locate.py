@@ -100,6 +100,8 @@ class _Job:
 
 
 def _output(name: str) -> Path | None:
+    if _NAME in name or name.endswith("/"):
+        raise argparse.ArgumentTypeError(f"name one file, which gets the text of every input, not {name}")
     return None if name == "-" else Path(name)
 
 
