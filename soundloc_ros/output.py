@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,7 +11,12 @@ from typing import TextIO
 
 from soundloc_ros.errors import InputError
 
-_WRITING_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EISDIR)
+_WRITING_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def require_ending(path: Path, *endings: str) -> None:
+    if path.suffix.lower() not in endings:
+        raise InputError(f"cannot write {path}: its name must end in {' or '.join(endings)}")
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
@@ -40,12 +46,14 @@ def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None
 def whole(path: Path, overwrite: bool = False, folder: bool = False) -> Iterator[Path]:
     """A temporary path of the same name. The file or folder made there moves to `path` if the block succeeds.
 
-    A folder that is not empty is overwritten only if `folder` is set too.
+    A folder is overwritten only if `folder` is set too.
     """
     refuse_existing(path, overwrite)
     target = Path(os.path.realpath(path))  # a link stays a link
-    if target.is_dir() and not folder and any(target.iterdir()):
-        raise InputError(f"{path} is a folder that is not empty: choose another name")
+    if target.is_dir() and not folder:
+        raise InputError(f"cannot write {path}: it is a folder")
+    if target.is_dir() and target.samefile("."):  # replacing it would strand the user's shell
+        raise InputError(f"cannot write {path}: it is the current folder, so name a new one")
     try:
         workspace = tempfile.TemporaryDirectory(dir=target.parent, prefix=".soundloc-")
     except OSError as error:
@@ -56,6 +64,8 @@ def whole(path: Path, overwrite: bool = False, folder: bool = False) -> Iterator
             yield draft
             _flush(draft)
             refuse_existing(path, overwrite)
+            if target.exists():
+                shutil.copymode(target, draft)
             if folder and target.is_dir():
                 target.replace(draft.with_name("old" if draft.name != "old" else "older"))
             draft.replace(target)

@@ -69,6 +69,13 @@ def test_sweeps_give_the_true_manifold(sweeps):
     assert likeness(MicArray.free_field(SPHERE.positions)) < 0.7
 
 
+def test_the_rough_arrays_own_responses_are_not_overwritten(sweeps, capsys):
+    assert fit(sweeps) == 0
+    (sweeps / "head.yaml").replace(sweeps / "rough.yaml")
+    assert fit(sweeps, "--speech", "--overwrite") == 2
+    assert "head.sofa is an input" in capsys.readouterr().err
+
+
 def test_talk_gives_nearly_the_true_manifold(tmp_path):
     rng = np.random.default_rng(1)
     talk = np.repeat(rng.uniform(0, 1, 24) ** 5, RATE // 8) * rng.standard_normal(3 * RATE) / 3

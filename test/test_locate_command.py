@@ -124,6 +124,19 @@ def test_bad_input_gets_one_line(wav, soundloc, tmp_path):
         assert cause in error and error.count("\n") == 1
 
 
+def test_no_file_that_is_read_is_overwritten(wav, soundloc, tmp_path):
+    (file := tmp_path / "robot.yaml").write_text("method: bayes")
+    for words in (["--params-file", file], ["--set", f"bayes.model={file}"]):
+        assert "is an input" in soundloc(wav(), *words, "-o", file, "--format", "csv", "--overwrite", status=2)
+    assert file.read_text() == "method: bayes"
+
+
+def test_a_private_file_stays_private_when_overwritten(wav, soundloc, tmp_path):
+    (tmp_path / "out.csv").touch(0o600)
+    soundloc(wav(), "-o", tmp_path / "out.csv", "--overwrite")
+    assert (tmp_path / "out.csv").stat().st_mode & 0o777 == 0o600
+
+
 def test_the_api_refuses_samples_that_it_cannot_read():
     with pytest.raises(InputError, match="needs its `rate`"):
         locate(scene())

@@ -198,6 +198,19 @@ def test_the_command_writes_each_talker_and_spares_other_files(talkers, tmp_path
     assert main([*command, str(tmp_path / "out")]) == 2
     assert main([*command, str(tmp_path), "--overwrite"]) == 2
     assert (tmp_path / "in.wav").exists()
+    assert main([*command, str(tmp_path / "out"), "--overwrite"]) == 0
+    (edited := tmp_path / "out/source_1_from_0.00s_without_pauses.wav").touch()
+    assert main([*command, str(tmp_path / "out"), "--overwrite"]) == 2
+    assert edited.exists()
+
+
+def test_the_current_folder_is_not_replaced(talkers, tmp_path, monkeypatch, capsys):
+    soundfile.write(tmp_path / "in.wav", talkers[1], RATE)
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    for name in (".", "../here"):
+        assert main(["separate", "../in.wav", "--output", name]) == 2
+        assert "current folder" in capsys.readouterr().err
 
 
 def test_a_large_array_separates_too(talkers):

@@ -161,6 +161,7 @@ def test_training_from_speech_selects_better_than_chance(tmp_path):
         (["cics"], "--speech, --recordings or both"),
         (["cics", "--recordings", "."], "needs --array"),
         (["cics", "--speech", ".", "--scenes", "0"], "--scenes must"),
+        (["cics", "--speech", ".", "--output", "take.csv", "--overwrite"], "must end in .npz"),
         (["cics", "--speech", "nowhere"], "nowhere"),
         (["cics", "--recordings", ".", "--array", PRESET], "too little to train on"),
         (["bayes", "--recordings", ".", "--array", PRESET], "too few"),

@@ -33,7 +33,7 @@ def array_path(source: str | Path) -> Path:
     """The file that a preset's name or a path stands for."""
     if isinstance(source, str) and source in (names := preset_names()):
         return PRESETS / f"{source}.yaml"
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 - pathlib's raises for a ~name that is no user's
+    path = _beside(Path(), source)
     if isinstance(source, str) and source == path.stem and not path.exists():
         hint = suggestion(source, names) or f"; the presets are {', '.join(names)}"
         raise InputError(f"{source} is neither an array preset nor a file{hint}")
@@ -52,6 +52,13 @@ def load_array(source: str | Path) -> MicArray:
         raise InputError(f"{path}: {error}") from error
 
 
+def array_files(source: str | Path) -> list[Path]:
+    """What `load_array` has read: the array file, and any responses that it names."""
+    path = array_path(source)
+    file = read_parameters(path).get("array.file")
+    return [path, _beside(path.parent, file)] if file else [path]
+
+
 def make_array(positions: ArrayLike, model: str = "free_field", channels: Sequence[int] | None = None) -> MicArray:
     """From (mics, 3) in metres, checked as a file's are."""
     positions = np.asarray(positions)
@@ -64,7 +71,7 @@ def array_from(description: Mapping[str, Any], folder: Path) -> MicArray:
     """From the keys of an `array` section. A relative `file` is looked for in `folder`."""
     model, positions, channels = _checked(description)
     if model == "measured":
-        manifold = _measured(folder / os.path.expanduser(str(description["file"])), positions, channels)  # noqa: PTH111
+        manifold = _measured(_beside(folder, description["file"]), positions, channels)
     else:
         manifold = RigidSphere(positions) if model == "rigid_sphere" else FreeField(positions)
     return MicArray(positions, manifold, channels)
@@ -91,6 +98,10 @@ def save_array(
     text = yaml.safe_dump(tree, default_flow_style=None, sort_keys=False, allow_unicode=True, width=110)
     with whole(path, overwrite) as draft, text_file(draft) as out:
         out.write("".join(f"# {line}\n" for line in comment.splitlines()) + text)
+
+
+def _beside(folder: Path, name: str | Path) -> Path:
+    return folder / os.path.expanduser(name)  # noqa: PTH111 - pathlib's raises for a ~name that is no user's
 
 
 def _section(parameters: Mapping[str, Any]) -> dict[str, Any]:

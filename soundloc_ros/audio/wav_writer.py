@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 
 from soundloc_ros.errors import InputError
-from soundloc_ros.output import whole
+from soundloc_ros.output import require_ending, whole
 
 _SUBTYPES = {"S16": ("PCM_16", 2), "S24": ("PCM_24", 3)}
 _LARGEST_WAV = 2**32 - 2**16  # bytes
@@ -19,6 +19,7 @@ def wav_writer(
     path: Path, rate: int, channels: int, sample_format: str, expected_samples: int = 0, overwrite: bool = False
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """Call what this gives with each (samples, channels). Formats but 16 and 24 bits are stored as floats."""
+    require_ending(path, ".wav")
     subtype, width = _SUBTYPES.get(sample_format[:3], ("FLOAT", 4))
     container = "RF64" if expected_samples * channels * width > _LARGEST_WAV / 2 else "WAV"
 

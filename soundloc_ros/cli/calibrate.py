@@ -5,9 +5,8 @@ from pathlib import Path
 
 from soundloc_ros.cli import options
 from soundloc_ros.cli.progress import progress
-from soundloc_ros.errors import InputError
 from soundloc_ros.extras import needs
-from soundloc_ros.output import refuse_existing, refuse_inputs, whole
+from soundloc_ros.output import refuse_existing, refuse_inputs, require_ending, whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,8 +36,6 @@ def _write_sweep(arguments: argparse.Namespace) -> None:
     from soundloc_ros.audio.wav_writer import wav_writer
     from soundloc_ros.calibrate.sweep import PLAYBACK_RATE, make_sweep
 
-    if arguments.output.suffix.lower() != ".wav":
-        raise InputError(f"the sweep is WAV, so its name must end in .wav, unlike {arguments.output}")
     sweep = make_sweep()
     with wav_writer(arguments.output, PLAYBACK_RATE, 1, "S16LE", overwrite=arguments.overwrite) as write:
         write(sweep[:, None])
@@ -48,17 +45,16 @@ def _write_sweep(arguments: argparse.Namespace) -> None:
 def _fit(arguments: argparse.Namespace) -> None:
     import numpy as np
 
-    from soundloc_ros.arrays.files import array_path, load_array, save_array
+    from soundloc_ros.arrays.files import array_files, load_array, save_array
     from soundloc_ros.arrays.sofa import write_sofa
     from soundloc_ros.calibrate.measure import calibrated, measure, model_errors
     from soundloc_ros.check.geometry import blind_directions
 
     with needs("sofa"):
         import h5py  # noqa: F401 - before the long work
-    if arguments.output.suffix.lower() not in (".yaml", ".yml"):
-        raise InputError(f"the array file's name must end in .yaml, unlike {arguments.output}")
+    require_ending(arguments.output, ".yaml", ".yml")
     output, sofa, array = arguments.output, arguments.output.with_suffix(".sofa"), load_array(arguments.array)
-    refuse_inputs([output, sofa], [array_path(arguments.array)])
+    refuse_inputs([output, sofa], array_files(arguments.array))
     for path in (output, sofa):
         refuse_existing(path, arguments.overwrite)
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from soundloc_ros.cli import options
 from soundloc_ros.cli.progress import progress
-from soundloc_ros.errors import InputError
 from soundloc_ros.output import refuse_inputs
 
 _log = logging.getLogger(__name__)
@@ -27,8 +26,6 @@ def run(arguments: argparse.Namespace) -> int:
     from soundloc_ros.audio.wav_writer import wav_writer
 
     path, samples = arguments.output, 0
-    if path.suffix.lower() != ".wav":
-        raise InputError(f"the output is WAV, so its name must end in .wav, unlike {path}")
     refuse_inputs([path], [arguments.bag])
     with open_recording(arguments.bag, topic=arguments.topic, info=arguments.audio_info) as bag:
         rate, expected = bag.rate, bag.samples or 0

@@ -36,10 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from soundloc_ros.arrays.files import array_path, load_array
+    from soundloc_ros.arrays.files import array_files, load_array
 
     job = _Job(arguments, load_array(arguments.array), options.settings_from(arguments), _format(arguments))
-    _check(arguments, array_path(arguments.array))
+    models = filter(None, (job.settings.bayes.model, job.settings.cics.model))
+    _check(arguments, [*array_files(arguments.array), *arguments.parameter_files, *map(Path, models)])
     with ExitStack() as opened:
         out = sys.stdout
         if arguments.output:
@@ -112,7 +113,7 @@ def _format(arguments: argparse.Namespace) -> str:
     return arguments.format or _FORMAT_BY_ENDING[ending]
 
 
-def _check(arguments: argparse.Namespace, array_file: Path) -> None:
+def _check(arguments: argparse.Namespace, also_read: list[Path]) -> None:
     """Before any work is done."""
     inputs = arguments.inputs
     if arguments.jobs < 1:
@@ -124,7 +125,7 @@ def _check(arguments: argparse.Namespace, array_file: Path) -> None:
         if len(inputs) > 1 and _NAME not in pattern:
             raise InputError(f"with several inputs, put {_NAME} in {pattern}, so that each has its own")
         outputs += [_named(pattern, source) for source in inputs]
-    refuse_inputs(outputs, [*inputs, array_file])
+    refuse_inputs(outputs, [*inputs, *also_read])
     for path in outputs:
         refuse_existing(path, arguments.overwrite)
 

@@ -32,6 +32,7 @@ class _ParameterFile(argparse.Action):
         if array and isinstance(getattr(arguments, "array", None), _Default):
             arguments.array = _Default(array)
         arguments.parameters = arguments.parameters | _settings_among(parameters, path)
+        arguments.parameter_files = [*arguments.parameter_files, path]
 
 
 def add_array(parser: argparse.ArgumentParser) -> None:
@@ -52,6 +53,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="take settings, and the array, from a ROS 2 parameter file",
     )
+    parser.set_defaults(parameter_files=[])
 
 
 def add_bag_input(parser: argparse.ArgumentParser) -> None:

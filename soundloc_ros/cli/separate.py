@@ -28,12 +28,12 @@ def run(arguments: argparse.Namespace) -> int:
     from soundloc_ros.arrays.files import load_array
     from soundloc_ros.audio.recordings import open_recording
     from soundloc_ros.playback import Playback
-    from soundloc_ros.separate.files import PATTERN, SourceFiles
+    from soundloc_ros.separate.files import NAME, SourceFiles
     from soundloc_ros.separate.separator import separate
 
     array, settings, folder = load_array(arguments.array), options.settings_from(arguments), arguments.output
     refuse_inputs([folder], [arguments.input])
-    if folder.is_file() or (folder.is_dir() and not all(path.match(PATTERN) for path in folder.iterdir())):
+    if folder.is_file() or (folder.is_dir() and not all(NAME.fullmatch(path.name) for path in folder.iterdir())):
         raise InputError(f"{folder} holds something other than separated sources: name a new folder")
     overwrite = arguments.overwrite or (folder.is_dir() and not any(folder.iterdir()))
     bearings: dict[int, complex] = {}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from soundloc_ros.cli.options import add_overwrite
 from soundloc_ros.errors import InputError
-from soundloc_ros.output import refuse_existing
+from soundloc_ros.output import refuse_existing, require_ending
 
 SCENES = {"bayes": 1800, "cics": 100}  # by default
 MOST_SCENES = 10000
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--speech", type=Path, metavar="FOLDER", help="simulate scenes with this dry speech")
     parser.add_argument("--recordings", type=Path, metavar="FOLDER", help="use these, each with a .csv of labels")
     parser.add_argument("--array", help="a preset's name or an array file (default: simulate many arrays)")
-    parser.add_argument("--output", type=Path, metavar="FILE", help="the file to write (default: METHOD.npz)")
+    parser.add_argument("--output", type=Path, metavar="FILE.npz", help="the file to write (default: METHOD.npz)")
     parser.add_argument("--scenes", type=int, help=f"how many to simulate (default: {defaults})")
     parser.add_argument("--seed", type=int, default=0, help="of the simulation (default: %(default)s)")
     add_overwrite(parser)
@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     _check(arguments)
     method, output = arguments.method, arguments.output or Path(f"{arguments.method}.npz")
+    require_ending(output, ".npz")  # which no input does
     refuse_existing(output, arguments.overwrite)
     if output.is_dir():
         raise InputError(f"{output} is a folder: name a file")

@@ -9,9 +9,8 @@ import numpy as np
 
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.doa import DoaBlock
-from soundloc_ros.errors import InputError
 from soundloc_ros.extras import needs
-from soundloc_ros.output import whole
+from soundloc_ros.output import require_ending, whole
 from soundloc_ros.playback import Step
 
 _COLUMNS, _ROWS = 1200, 120  # of the candidates' image; a longer recording makes each column last longer
@@ -23,8 +22,7 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 @contextmanager
 def plot(path: Path, array: MicArray, title: str, overwrite: bool = False) -> Iterator[Callable[[Step], None]]:
     """Call what this gives with each step. The picture is drawn at the end."""
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"a plot's name must end in .png, .svg or .pdf, unlike {path}")
+    require_ending(path, ".png", ".svg", ".pdf")
     with needs("plot"):
         from matplotlib.figure import Figure
     timeline = Timeline()

@@ -1,5 +1,6 @@
 """One WAV file for each source."""
 
+import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from soundloc_ros.audio.wav_writer import wav_writer
 from soundloc_ros.framing import RATE
 from soundloc_ros.separate.separator import Voice
 
-PATTERN = "source_*_from_*s.wav"
+NAME = re.compile(r"source_\d+_from_\d+\.\d\ds\.wav")
 _LONGEST_PAUSE = 60 * RATE  # after it a file is closed, so that few are open however many sources pass
 
 
