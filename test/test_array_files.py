@@ -60,6 +60,8 @@ def test_files_as_people_type_them_give_the_clean_array(load, text):
         ("array:", "aray:", "did you mean array"),
         ("ros__", "ros_", "not under `ros__parameters`"),
         ("      channels", "    channels", "`channels` must be indented under `array:`"),
+        ("      channels", "    chanels", "`chanels` must be indented under `array:`; did you mean channels"),
+        ("10]\n", "10]\n    file: a.zip\n", "`file` must be indented"),
         ("      channels", "  channels", "channels is not under `ros__parameters`"),
         ("      x", "\tx", "line 5: .*not tabs"),
         ("model: ", "model:\N{NO-BREAK SPACE}", "line 4 has a no-break space"),
@@ -157,6 +159,10 @@ def test_positions_in_python_are_checked_as_a_files_are(load):
     positions = [[0.01, 0, 0], [0, 0.02, 0], [-0.01, 0, 0]]
     made, loaded = make_array(positions, channels=[8, 9, 10]), load(CLEAN)
     assert (made.positions.tolist(), made.channels) == (loaded.positions.tolist(), loaded.channels)
-    for wrong, cause in [(np.multiply(positions, 1000), "millimetres"), (np.eye(3, 4), "a row of x, y and z")]:
+    for wrong, cause in [
+        (np.multiply(positions, 1000), "millimetres"),
+        (np.eye(3, 4), "a row of x, y and z"),
+        ([[0, 0, 0], [1, 0]], "a row of x, y and z"),
+    ]:
         with pytest.raises(InputError, match=cause):
             make_array(wrong)

@@ -108,6 +108,8 @@ def test_bad_input_gets_one_line(wav, soundloc, tmp_path):
         ([wav(name="slow.wav", rate=4000)], "between 8000 and 192000 Hz"),
         ([wav(), "--array", wav()], "limit of 128 KiB"),
         ([wav(), "--set", "counter.sensitivty=0.3"], "did you mean counter.sensitivity"),
+        ([wav(), "--set", "mcmc.profile=steady"], "bayes does not use mcmc.profile"),
+        ([wav(), "--method", "mcmc", "--set", "spectrum.sources=2"], "mcmc does not use spectrum.sources"),
         ([wav(), "--method", "muzic"], "invalid choice"),
         ([wav(), wav(), "-o", tmp_path / "{name}.csv"], "name one file"),
         ([wav(), "-o", f"{tmp_path}/results/"], "name one file"),
@@ -156,6 +158,14 @@ def test_a_parameter_file_gives_settings_and_the_array(wav, soundloc, tmp_path):
     assert "4 microphones" in soundloc(audio, "--array", "pepper", "--params-file", file, status=2)
     file.write_text(text + "      lowhz: 300\n")
     assert "did you mean localizer.low_hz" in soundloc(audio, "--params-file", file, status=2)
+    file.write_text((PRESETS / "hrp2_head.yaml").read_text() + "    array_file: matrix_creator\n")
+    assert "not in both" in soundloc(audio, "--params-file", file, status=2)
+
+
+def test_only_changed_parameters_of_the_nodes_are_warned_of(wav, soundloc, tmp_path, caplog):
+    (tmp_path / "robot.yaml").write_text('noise_file: ""\nfixed_frame: odom\nmcmc.profile: steady')
+    soundloc(wav(), "--params-file", tmp_path / "robot.yaml", "--method", "music", "--set", "spectrum.sources=2")
+    assert "only the nodes use fixed_frame\n" in caplog.text
 
 
 def test_settings_in_an_array_file_are_not_dropped_silently(wav, soundloc, tmp_path, caplog):

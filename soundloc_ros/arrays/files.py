@@ -61,7 +61,7 @@ def array_files(source: str | Path) -> list[Path]:
 
 def make_array(positions: ArrayLike, model: str = "free_field", channels: Sequence[int] | None = None) -> MicArray:
     """From (mics, 3) in metres, checked as a file's are."""
-    positions = np.asarray(positions)
+    positions = np.asarray(positions, object)  # so that rows of unequal length reach the check
     if positions.shape[1:] != (3,):
         raise InputError(f"positions must be (microphones, 3), a row of x, y and z for each, not {positions.shape}")
     return array_from(dict(zip("xyz", positions.T, strict=True)) | {"model": model, "channels": channels}, Path())
@@ -108,8 +108,8 @@ def _section(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """The `array` keys. The rest of the file may be for the nodes, but not an array's key gone astray."""
     for name in parameters:
         branch, dot, _ = name.partition(".")
-        if name in KEYS and name != "file":
-            raise InputError(f"`{name}` must be indented under `array:`")
+        if not dot and (hint := suggestion(name, KEYS, 0.8)):
+            raise InputError(f"`{name}` must be indented under `array:`{hint * (name not in KEYS)}")
         if dot and branch != "array" and suggestion(branch, ["array"], 0.8):
             raise InputError(f"there is no section `{branch}`; did you mean array?")
     section = {name.removeprefix("array."): value for name, value in parameters.items() if name.startswith("array.")}
@@ -157,7 +157,7 @@ def _positions(description: Mapping[str, Any]) -> np.ndarray:
     if distances.max() > WIDEST:
         raise InputError(
             f"the array is {distances.max():.3g} m wide, and the limit is {WIDEST:g} m: "
-            "positions are in metres, not millimetres or centimetres"
+            "positions are in metres, not millimetres or centimetres, and with decimal points, not commas"
         )
     if abs(positions).max() > WIDEST:
         raise InputError(f"positions are from the array's own centre, and must be within {WIDEST:g} m of it")

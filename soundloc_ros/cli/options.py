@@ -13,6 +13,7 @@ from soundloc_ros.settings.schema import leaves, override
 
 _log = logging.getLogger(__name__)
 _NOT_SETTINGS = ("array", "use_sim_time", "qos_overrides", "start_type_description_service")  # the rest are rclpy's
+_METHOD_SECTIONS = {"bayes", "cics", "mcmc", "spectrum"}  # the last is for the methods that have none of their own
 
 
 class _Default(str):
@@ -28,8 +29,10 @@ class _ParameterFile(argparse.Action):
         parameters = read_parameters(path)
         array = parameters.pop("array_file", None)
         if any(name.startswith("array.") for name in parameters):
+            if array:
+                raise InputError(f"{path}: give the array in array_file or in array.*, not in both")
             array = path
-        if array and isinstance(getattr(arguments, "array", None), _Default):
+        if array and isinstance(arguments.array, _Default):
             arguments.array = _Default(array)
         arguments.parameters = arguments.parameters | _settings_among(parameters, path)
         arguments.parameter_files = [*arguments.parameter_files, path]
@@ -69,15 +72,19 @@ def add_overwrite(parser: argparse._ActionsContainer) -> None:
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
     """--set wins over --method, and that over --params-file."""
-    if not arguments.parameters and not isinstance(getattr(arguments, "array", None) or _Default(), _Default):
-        _warn_of_settings_in(arguments.array)
-    values = arguments.parameters | ({"method": arguments.method} if arguments.method else {})
+    _warn_of_settings_in(arguments.array, arguments.parameter_files)
+    typed = {"method": arguments.method} if arguments.method else {}
     for assignment in arguments.set:
         name, equals, value = assignment.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {assignment!r}")
-        values[name.strip()] = value.strip()
-    return override(Settings(), values)
+        typed[name.strip()] = value.strip()
+    settings = override(Settings(), arguments.parameters | typed)
+    own = settings.method if settings.method in _METHOD_SECTIONS else "spectrum"
+    for name in typed:
+        if name.partition(".")[0] in _METHOD_SECTIONS - {own}:
+            raise InputError(f"the method {settings.method} does not use {name}: give --method too")
+    return settings
 
 
 def _audio_info(text: str) -> tuple[int, int, str]:
@@ -92,18 +99,20 @@ def _settings_among(parameters: dict[str, Any], path: Path) -> dict[str, Any]:
 
     given = {name: value for name, value in parameters.items() if name.partition(".")[0] not in _NOT_SETTINGS}
     try:
-        override(NodeSettings(), given)
+        nodes = override(NodeSettings(), given)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     ours = {name: given[name] for name, _, _ in leaves(Settings()) if name in given}
-    if unused := [name for name in given if name not in ours]:
+    if unused := [name for name, leaf, value in leaves(nodes) if name not in ours and value != leaf.default]:
         _log.warning(f"{path}: only the nodes use {', '.join(unused)}")
     return ours
 
 
-def _warn_of_settings_in(array: str) -> None:
+def _warn_of_settings_in(array: str, parameter_files: list[Path]) -> None:
     from soundloc_ros.arrays.files import array_path
     from soundloc_ros.parameter_files import read_parameters
 
-    if unused := [name for name in read_parameters(array_path(array)) if not name.startswith("array.")]:
+    path = array_path(array)
+    unused = [name for name in read_parameters(path) if not name.startswith("array.")]
+    if unused and path not in parameter_files:
         _log.warning(f"{array}: --array reads only the array; give it as --params-file to use {', '.join(unused)} too")
