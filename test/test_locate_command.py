@@ -144,6 +144,10 @@ def test_the_api_refuses_samples_that_it_cannot_read():
         locate(scene())
     with pytest.raises(InputError, match=r"must be \(samples, channels\)"):
         locate(scene().T, rate=16000)
+    with pytest.raises(InputError, match="int16 or int32"):
+        locate((scene() * 32768).astype(np.int64), rate=16000)
+    with pytest.raises(InputError, match="cannot read"):
+        locate("long" * 100)
 
 
 def test_a_parameter_file_gives_settings_and_the_array(wav, soundloc, tmp_path):

@@ -1,7 +1,9 @@
 """Files, bags and arrays of samples behind one interface."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +33,7 @@ def open_recording(
         yield _from_samples(np.asarray(source), rate)
     elif rate is not None:
         raise InputError(f"{source} states its own rate: give `rate` only with an array of samples")
-    elif Path(source).is_dir() or Path(source).suffix in _BAG_SUFFIXES:
+    elif os.path.isdir(source) or Path(source).suffix in _BAG_SUFFIXES:  # noqa: PTH112 - pathlib's can raise
         from soundloc_ros.audio.bags import AudioInfo, open_bag
 
         with open_bag(Path(source), topic, AudioInfo(*info) if info else None) as recording:
@@ -44,12 +46,11 @@ def open_recording(
 
 
 def _from_samples(audio: np.ndarray, rate: int | None) -> Recording:
-    if rate is None or rate != int(rate):
+    if not isinstance(rate, Real) or rate % 1:
         raise InputError("an array of samples needs its `rate`, a whole number of Hz")
-    if audio.ndim != 2 or audio.shape[1] > MOST_CHANNELS or audio.dtype.kind not in "fi":
-        raise InputError(
-            f"audio must be (samples, channels) floats or signed integers, not {audio.shape} {audio.dtype}"
-        )
+    # A list of whole numbers becomes int64, at whose full scale any audio would be lost as silence.
+    if audio.ndim != 2 or audio.shape[1] > MOST_CHANNELS or audio.dtype.kind not in "fi" or audio.dtype == np.int64:
+        raise InputError(f"audio must be (samples, channels) floats, int16 or int32, not {audio.shape} {audio.dtype}")
     scale = np.float32(-1 / np.iinfo(audio.dtype).min if audio.dtype.kind == "i" else 1)
     size = max(round(_CHUNK_SECONDS * rate), 1)
     chunks = (Chunk(audio[start : start + size].astype(np.float32) * scale) for start in range(0, len(audio), size))
