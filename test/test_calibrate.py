@@ -107,9 +107,15 @@ def rewrite(path, change):
     soundfile.write(path, change(soundfile.read(path)[0]), RATE)
 
 
+def name_clockwise(folder):
+    for path in list(folder.glob("az*.wav")):
+        path.rename(folder / f"take_az{-int(path.stem[2:])}.wav")
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
+        (name_clockwise, "counter-clockwise"),
         (lambda folder: (folder / "az90.wav").rename(folder / "az-100.wav"), "az-100.wav: the sound comes from"),
         (lambda folder: (folder / "az90.wav").rename(folder / "left.wav"), "left.wav does not name its direction"),
         (lambda folder: (folder / "az90.wav").rename(folder / "az210.wav"), "name the same direction"),
@@ -118,7 +124,7 @@ def rewrite(path, change):
         (lambda folder: (folder / "head.sofa").write_text("mine"), "head.sofa exists"),
     ],
 )
-def test_a_bad_session_is_named_and_nothing_is_written(sweeps, spoil, cause, capsys):
+def test_a_bad_recording_is_named_and_nothing_is_written(sweeps, spoil, cause, capsys):
     spoil(sweeps)
     before = set(sweeps.iterdir())
     assert fit(sweeps) == 2

@@ -1,6 +1,5 @@
 """From a folder of recordings at known directions to the array's responses."""
 
-import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -21,7 +20,6 @@ from soundloc_ros.framing import RATE
 
 LONGEST = 120.0  # s in one recording
 
-_log = logging.getLogger(__name__)
 _COMPARED_HZ = np.arange(300.0, 2500, 50)  # low enough for a rough model to be about right
 _ASTRAY = np.radians(30)
 _MOST_CLIPPED = 1e-3  # of the samples
@@ -95,11 +93,11 @@ def _sound(audio: np.ndarray, rate: int, array: MicArray) -> np.ndarray:
 def _check_names(responses: Responses, array: MicArray, names: Sequence[str]) -> None:
     errors = model_errors(responses, array)
     if np.median(errors) > _ASTRAY:
-        _log.warning(
-            "most recordings are far from where the array file's positions put them: check that the names' azimuths "
-            "run counter-clockwise from +x, and the channel order. The manifold follows the names"
+        raise InputError(
+            "most recordings come from far off the directions in their names, by the array file's positions: the names "
+            "must run counter-clockwise from its +x, and `soundloc check --known-azimuth` tests its channel order"
         )
-    elif astray := np.flatnonzero(errors > max(_ASTRAY, 4 * np.median(errors))).tolist():
+    if astray := np.flatnonzero(errors > max(_ASTRAY, 4 * np.median(errors))).tolist():
         listed, angle = ", ".join(names[index] for index in astray), np.degrees(errors[astray].min())
         raise InputError(
             f"{listed}: the sound comes from {angle:.0f} deg or more off the direction in the name, "
