@@ -39,13 +39,6 @@ def test_each_format_decodes_however_the_bytes_are_cut(name, cuts):
     np.testing.assert_array_equal(np.concatenate(chunks), audio)
 
 
-def test_reset_drops_an_unfinished_sample():
-    decoder = PcmDecoder("S16LE", 2)
-    decoder.decode(b"\1\2\3")
-    decoder.reset()
-    assert decoder.decode(b"\0\x40\0\xc0").tolist() == [[0.5, -0.5]]
-
-
 @pytest.mark.parametrize("name", ENCODED_FORMATS)
 def test_encoding_inverts_decoding(name):
     audio = np.array([[-1, 0.25, 0], [-0.5, 2**-15, 0.75]], np.float32).T

@@ -46,10 +46,6 @@ class PcmDecoder:
         self._partial = raw[whole:].tobytes()
         return self._floats(raw[:whole]).reshape(-1, self.channels)
 
-    def reset(self) -> None:
-        """Bytes were lost, so the next ones do not complete the last chunk's unfinished sample."""
-        self._partial = b""
-
     def _floats(self, raw: np.ndarray) -> np.ndarray:
         if self._kind == "F":
             with np.errstate(over="ignore", invalid="ignore"):
