@@ -58,8 +58,8 @@ def _merged(document: yaml.Node | None) -> dict[str, Any]:
     if not isinstance(document, yaml.MappingNode):
         raise InputError("it holds no parameters, which are lines of `name: value`")
     found = []
-    for leaf in _leaves(document, ()):
-        found.append(leaf)
+    for keys, value, line in _leaves(document, ()):
+        found.append((tuple(key for key in keys if key != "<<") or keys, value, line))  # YAML's merge adds no name
         if len(found) > _MOST_PARAMETERS:
             raise InputError(f"it has more than the limit of {_MOST_PARAMETERS} parameters")
     sectioned = any(_SECTION in keys or keys[0].startswith("/") for keys, _, _ in found)
@@ -85,7 +85,7 @@ def _leaves(node: yaml.Node, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str,
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise InputError(f"line {line}: a name must be plain text")
-            yield from _leaves(value, keys if key.value == "<<" else (*keys, key.value))
+            yield from _leaves(value, (*keys, key.value))
     elif isinstance(node, yaml.SequenceNode):
         if len(node.value) > _MOST_PARAMETERS or not all(isinstance(item, yaml.ScalarNode) for item in node.value):
             raise InputError(f"line {line}: {'.'.join(keys)} must be a short, flat list, such as [0.0, 0.032]")

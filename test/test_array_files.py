@@ -45,6 +45,7 @@ def load(tmp_path):
         CLEAN.replace("      model: free_field\n", ""),
         CLEAN.replace("/**", "robot:\n stft") + "    frame_id: head\n",
         CLEAN + CLEAN.replace("/**", "counter"),
+        CLEAN.replace("/**:", "stft: &shared") + "counter:\n  <<: *shared\n",
     ],
 )
 def test_files_as_people_type_them_give_the_clean_array(load, text):
@@ -87,6 +88,7 @@ def test_files_as_people_type_them_give_the_clean_array(load, text):
         ("8, 9, 10", "8, 9, -1", "whole numbers"),
         ("8, 9, 10", "8, 9, 1.5", "whole numbers"),
         (CLEAN, "", "no parameters"),
+        (CLEAN, "<<: [a]", "no `array:` section"),
     ],
 )
 def test_a_mistake_is_named(load, old, new, cause):
