@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+import os
 import signal
 import subprocess
 import sys
 import time
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -229,6 +231,19 @@ def test_an_interrupt_leaves_the_old_file(wav, tmp_path, stop):
     process.send_signal(stop)
     assert (process.stderr.read(), process.wait()) == (b"", 128 + stop)
     assert [(path.name, path.read_text()) for path in (tmp_path / "out").iterdir()] == [("old.csv", "old")]
+
+
+@pytest.mark.parametrize("killed", [False, True], ids=["Ctrl-C", "a worker is killed"])
+def test_jobs_that_are_stopped_end_at_once(tmp_path, killed):
+    os.mkfifo(endless := tmp_path / "endless.wav")
+    words = [*SOUNDLOC, "locate", *[endless] * 9, "--jobs", "2", "-o", tmp_path / "out.csv"]
+    process = subprocess.Popen(words, stderr=subprocess.PIPE, text=True, preexec_fn=interruptible)
+    with endless.open("wb"):  # which waits for a worker to open it
+        worker = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()[-1]
+        os.kill(*((int(worker), signal.SIGKILL) if killed else (process.pid, signal.SIGINT)))
+        error = process.communicate(timeout=30)[1]
+    assert (process.returncode, error.count("\n")) == ((2, 1) if killed else (128 + signal.SIGINT, 0))
+    assert list(tmp_path.iterdir()) == [endless]
 
 
 def test_a_full_disk_leaves_nothing(wav, tmp_path):

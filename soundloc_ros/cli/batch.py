@@ -1,9 +1,9 @@
 """Many inputs, in turn or at once. Either way their text comes in order, and a bad one does not stop the rest."""
 
+import os
 import signal
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -24,27 +24,41 @@ def failures(work: Work, inputs: Sequence[str], out: TextIO, jobs: int) -> Itera
 
 def _at_once(work: Work, inputs: Sequence[str], out: TextIO, jobs: int) -> Iterator[str]:
     """Each input's text waits in a file for its turn."""
-    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import active_children
 
     with (
         tempfile.TemporaryDirectory() as folder,
-        multiprocessing.Pool(min(jobs, len(inputs)), _prepare_worker) as pool,
+        ProcessPoolExecutor(min(jobs, len(inputs)), initializer=_prepare_worker) as pool,
         progress(len(inputs), "inputs") as bar,
     ):
-        tasks = [(source, Path(folder, str(number))) for number, source in enumerate(inputs)]
-        for done, (spool, failure) in enumerate(pool.imap(partial(_spool, work), tasks), 1):
-            with spool.open(encoding="utf-8") as text:
-                while lines := text.read(2**20):
-                    bar.write(lines, out)
-            spool.unlink()
-            bar.advance_to(done)
-            yield failure
+        spools = [Path(folder, str(number)) for number in range(len(inputs))]
+        try:
+            tasks = {
+                spool: pool.submit(_spool, work, source, spool) for source, spool in zip(inputs, spools, strict=True)
+            }
+            for done, (spool, task) in enumerate(tasks.items(), 1):
+                failure = task.result()
+                with spool.open(encoding="utf-8") as text:
+                    while lines := text.read(2**20):
+                        bar.write(lines, out)
+                spool.unlink()
+                bar.advance_to(done)
+                yield failure
+        except BrokenProcessPool as error:
+            raise InputError("a job was killed, perhaps for lack of memory: try fewer --jobs") from error
+        except BaseException:
+            for worker in active_children():  # or leaving the pool would wait for every input
+                worker.terminate()
+            raise
 
 
-def _spool(work: Work, task: tuple[str, Path]) -> tuple[Path, str]:
-    source, spool = task
-    with text_file(spool) as out:
-        return spool, _attempt(work, source, out, shown=False)
+def _spool(work: Work, source: str, spool: Path) -> str:
+    try:
+        with text_file(spool) as out:
+            return _attempt(work, source, out, shown=False)
+    except SystemExit:  # its unfinished files are gone by now, and the pool would hand it the next input
+        os._exit(1)
 
 
 def _attempt(work: Work, source: str, out: TextIO, shown: bool) -> str:

@@ -21,7 +21,12 @@ def prepare_process() -> None:
     # Leave by an exception, as on Ctrl-C, so that unfinished files are removed.
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) is not signal.SIG_IGN:
-            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+            signal.signal(stop, _leave)
+
+
+def _leave(number: int, _: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # a second one would cut the tidying short
+    sys.exit(128 + number)
 
 
 def one_line(error: Exception) -> str:
