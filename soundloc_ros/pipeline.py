@@ -3,6 +3,7 @@
 import numpy as np
 
 from soundloc_ros.arrays.mic_array import MicArray
+from soundloc_ros.audio.copies import CopyGuard
 from soundloc_ros.count.counter import Counter
 from soundloc_ros.doa import DoaBlock
 from soundloc_ros.localize.localizer import Localizer
@@ -19,6 +20,7 @@ class Pipeline:
         self.localizer = Localizer(array, settings)
         self.stft = Stft(self.localizer.framing, rate, array.mics)
         self.counter = Counter(array, settings)
+        self._guard = CopyGuard(array)
 
     def process(self, audio: np.ndarray) -> list[DoaBlock]:
         """(samples, channels) at full scale 1, to the sources of each block that this audio completes."""
@@ -26,4 +28,6 @@ class Pipeline:
 
     def candidates(self, audio: np.ndarray) -> list[DoaBlock]:
         """The first half of `process`, for callers that hand the candidates to `counter` themselves."""
-        return self.localizer.process(self.stft.process(self.array.select(audio)))
+        audio = self.array.select(audio)
+        self._guard.inspect(audio)
+        return self.localizer.process(self.stft.process(audio))

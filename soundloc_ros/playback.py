@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,36 +32,34 @@ class Playback:
     """Iterates over a recording's steps. It keeps time across gaps, and logs what is wrong with the audio."""
 
     def __init__(self, recording: Recording, array: MicArray, settings: Settings | None = None) -> None:
-        try:
+        self.recording = recording
+        with self._naming_the_recording():
             array.check_channels(recording.channels)
             self.pipeline = Pipeline(array, recording.rate, settings)
-        except InputError as error:
-            raise InputError(f"{recording.name}: {error}") from error
-        self.recording = recording
         self._reported: set[int] = set()
-        self._heard = False
 
     def __iter__(self) -> Iterator[Step]:
-        pipeline, rate, position = self.pipeline, self.recording.rate, 0
+        pipeline, rate, position, heard = self.pipeline, self.recording.rate, 0, False
         for chunk in self.recording.chunks:
             if chunk.lost:
                 pipeline.stft.skip(chunk.lost)
             start = position + chunk.lost
             position = start + len(chunk.audio)
-            candidates = pipeline.candidates(chunk.audio)
+            with self._naming_the_recording():
+                candidates = pipeline.candidates(chunk.audio)
             sources = [pipeline.counter.process(block) for block in candidates]
             self._report_dead_mics(position / rate)
-            if not self._heard:
-                self._inspect_first_sound(pipeline.array.select(chunk.audio))
+            heard = heard or bool((abs(np.diff(pipeline.array.select(chunk.audio), axis=0)) > 0).any())
             yield Step(chunk, start / rate, position / rate, candidates, sources)
-        if position and not self._heard:
+        if position and not heard:
             _log.warning(f"{self.recording.name}: the microphones give no signal at all; is the input muted?")
 
-    def _inspect_first_sound(self, audio: np.ndarray) -> None:
-        """Sound servers and editors copy a mono signal to every channel without a word."""
-        self._heard = bool((audio != audio[:1]).any())
-        if self._heard and (audio == audio[:, :1]).all():
-            _log.warning(f"{self.recording.name}: every microphone has the same signal, so directions mean nothing")
+    @contextmanager
+    def _naming_the_recording(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.recording.name}: {error}") from error
 
     def _report_dead_mics(self, time: float) -> None:
         channels = self.pipeline.array.channels
@@ -69,5 +68,5 @@ class Playback:
                 self._reported.add(mic)
                 _log.warning(
                     f"{self.recording.name}: the microphone on channel {channels[mic] if channels else mic} (from 0) "
-                    f"is dead by {time:.1f} s; carrying on with the others"
+                    f"is dead by {time:.1f} s; {self.pipeline.localizer.outlook}"
                 )

@@ -92,10 +92,10 @@ def test_a_dead_microphone_is_named_once(wav, soundloc, caplog):
     assert caplog.text.count("is dead") == 1 and "channel 5 (from 0) is dead" in caplog.text
 
 
-@pytest.mark.parametrize(("gain", "warning"), [(0, "muted"), (1, "same signal")])
-def test_audio_with_no_directions_in_it_is_named_once(wav, soundloc, caplog, gain, warning):
-    soundloc(wav(np.pad(gain * scene()[:, [0] * 8], ((40000, 0), (0, 0)))))
-    assert caplog.text.count(warning) == 1
+@pytest.mark.parametrize("value", [0, 0.1, np.nan])
+def test_a_muted_input_is_named_once(wav, soundloc, caplog, value):
+    soundloc(wav(np.full_like(scene(), value)))
+    assert caplog.text.count("muted?") == 1
 
 
 def test_a_dash_is_standard_output(wav, soundloc):
@@ -107,6 +107,7 @@ def test_bad_input_gets_one_line(wav, soundloc, tmp_path):
     for words, cause in [
         ([tmp_path / "none.wav"], "none.wav: No such file"),
         ([wav(scene()[:, :2], "stereo.wav")], "stereo.wav: the audio has 2 channel(s), but the array has 8"),
+        ([wav(scene()[:, [0, 1] * 4], "spread.wav")], "spread.wav: microphones have the same signal"),
         ([wav(name="slow.wav", rate=4000)], "between 8000 and 192000 Hz"),
         ([wav(), "--array", wav()], "limit of 128 KiB"),
         ([wav(), "--set", "counter.sensitivty=0.3"], "did you mean counter.sensitivity"),

@@ -8,7 +8,7 @@ from rooms_for_tests import RATE, assert_azimuths, record, run, syllables, two_t
 from scipy.signal import resample_poly
 from scipy.spatial.transform import Rotation
 
-from soundloc_ros.api import MicArray, Pipeline, Settings, load_array, override
+from soundloc_ros.api import InputError, MicArray, Pipeline, Settings, load_array, override
 from soundloc_ros.doa import UNRESOLVED, even_directions, unit_vectors, wrap
 from soundloc_ros.lab import sounds
 from soundloc_ros.lab.scenes import Source
@@ -116,6 +116,32 @@ def test_flawed_audio_gives_the_same_two_sources_and_no_other(flaw):
     assert_azimuths(blocks[-1], [40, -110])
     assert max(block.doas["id"].max(initial=0) for block in blocks) == 2
     assert pipeline.localizer.dead_mics == ([3] if flaw in ("dead", "hissing") else [])
+
+
+def test_a_few_live_microphones_carry_on_and_one_finds_nothing():
+    array, audio = two_talkers()
+    for live, azimuths in (([0, 3, 5], [40, -110]), ([2], [])):
+        pipeline = Pipeline(array, RATE)
+        blocks = pipeline.process(audio * np.isin(range(8), live))
+        assert pipeline.localizer.dead_mics == [mic for mic in range(8) if mic not in live]
+        assert_azimuths(blocks[-1], azimuths, within=5)
+
+
+@pytest.mark.parametrize("channels", [[0] * 8, [0, 1] * 4])
+def test_copied_channels_are_refused_until_they_differ(channels):
+    array, audio = two_talkers()
+    pipeline = Pipeline(array, RATE)
+    pipeline.process(np.pad(audio[: RATE // 5, channels], ((RATE, 0), (0, 0))))
+    with pytest.raises(InputError, match="same signal"):
+        pipeline.process(audio[:, channels])
+    assert_azimuths(pipeline.process(audio)[-1], [40, -110])
+
+
+def test_a_noiseless_source_on_a_line_of_symmetry_is_no_copy():
+    square = MicArray.free_field(2 * 343 / RATE * np.array([[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]]) / 2)
+    signal = syllables(2, 1)
+    audio = np.column_stack([signal[2:], signal[2:], signal[:-2], signal[:-2]])
+    assert_azimuths(run(square, audio)[-1], [0])
 
 
 def test_a_fan_is_no_source_and_hides_no_talker():

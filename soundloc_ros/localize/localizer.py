@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 import numpy as np
 
 from soundloc_ros.arrays.mic_array import MicArray
-from soundloc_ros.doa import DoaBlock
+from soundloc_ros.doa import DOA, DoaBlock
 from soundloc_ros.errors import InputError
 from soundloc_ros.framing import RATE
 from soundloc_ros.localize.liveness import Liveness
@@ -26,11 +26,20 @@ class Localizer:
         self._live = np.ones(array.mics, bool)
         self._pending = np.empty((0, array.mics, len(self.framing.bins)), np.complex64)
         self._next_frame: int | None = None
-        self.method = self._new_method(self._live)
+        self.reset()
 
     @property
     def dead_mics(self) -> list[int]:
         return np.flatnonzero(~self._live).tolist()
+
+    @property
+    def outlook(self) -> str:
+        """What follows from the dead microphones, for a message."""
+        return "carrying on with the others" if self._can_locate else "one microphone cannot find directions"
+
+    @property
+    def _can_locate(self) -> bool:
+        return bool(np.count_nonzero(self._live) > 1)
 
     def retune(self, settings: Settings) -> None:
         """Take new values of the live settings."""
@@ -38,7 +47,9 @@ class Localizer:
 
     def reset(self) -> None:
         """Forget everything learnt."""
-        self.method = self._new_method(self._live)
+        some_dead = self._can_locate and not self._live.all()
+        array = self.array.subset(np.flatnonzero(self._live)) if some_dead else self.array
+        self.method: Method = resolve_name(METHODS[self.settings.method].implementation)(array, self.settings)
 
     def process(self, spectra: Spectra) -> list[DoaBlock]:
         """The candidates of each block that these frames complete."""
@@ -46,17 +57,17 @@ class Localizer:
         candidates = []
         for live, run in self._liveness.runs(blocks):
             if (live != self._live).any():
-                self.method, self._live = self._new_method(live), live
-            candidates += self.method.process(run if live.all() else np.ascontiguousarray(run[:, :, live]))
+                self._live = live
+                self.reset()
+            if self._can_locate:
+                candidates += self.method.process(run if live.all() else np.ascontiguousarray(run[:, :, live]))
+            else:
+                candidates += [np.empty(0, DOA)] * len(run)
         samples = self.framing.block_frames * self.framing.hop
         return [
             DoaBlock(number * samples / RATE, samples / RATE, self._unmasked(doas))
             for number, doas in enumerate(candidates, first_block + 1)
         ]
-
-    def _new_method(self, live: np.ndarray) -> Method:
-        array = self.array if live.all() else self.array.subset(np.flatnonzero(live))
-        return resolve_name(METHODS[self.settings.method].implementation)(array, self.settings)
 
     def _whole_blocks(self, spectra: Spectra) -> tuple[int, np.ndarray]:
         """The index of the first block completed, and (blocks, frames, mics, bins)."""

@@ -51,7 +51,7 @@ class LocalizerNode(StageNode):
         dead = ", ".join(str(channels[mic]) for mic in self._localizer.dead_mics)
         self.health.readings["dead channels"] = dead
         if dead:
-            self.health.problem("dead", f"dead channels (from 0): {dead}; carrying on with the others")
+            self.health.problem("dead", f"dead channels (from 0): {dead}; {self._localizer.outlook}")
 
     def _on_spectra(self, arrived: Spectra) -> None:
         read = read_spectra(arrived)

@@ -6,6 +6,7 @@ import numpy as np
 
 from soundloc_ros.audio.chunk import Chunk
 from soundloc_ros.audio.continuity import SECOND
+from soundloc_ros.audio.copies import CopyGuard
 from soundloc_ros.framing import RATE
 from soundloc_ros.localize.methods import METHODS
 from soundloc_ros.msg import Spectra
@@ -33,6 +34,7 @@ class StftNode(StageNode):
 
     def _on_start(self, rate: int) -> None:
         self._stft = Stft(METHODS[self.settings.method].framing, rate, self.array.mics)
+        self._guard = CopyGuard(self.array)
         self._pending: list[np.ndarray] = []
         self._samples = 0  # since the stream's start, the pending and the lost included
 
@@ -53,6 +55,7 @@ class StftNode(StageNode):
     def _publish(self, audio: np.ndarray, stream_start_ns: int) -> None:
         self._note_clipping(audio)
         spectra = self._stft.process(audio)
+        self._guard.inspect(audio)  # after the STFT, which must keep time through a refusal
         most_frames = max(LARGEST_BYTES // spectra.values[0].nbytes, 1)
         for first in range(0, len(spectra.values), most_frames):
             first_sample = spectra.first_sample + first * spectra.hop
