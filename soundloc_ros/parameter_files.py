@@ -1,7 +1,6 @@
 """ROS 2 parameter files, read as people type them."""
 
-import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -46,12 +45,6 @@ def read_document(path: Path) -> yaml.Node | None:
         raise InputError(f"{path}, line {line}: {problem}") from error
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         raise InputError(f"{path} is not YAML text in UTF-8") from error
-
-
-def suggestion(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
-    """The end of a message about a name that is not known: the nearest that is, if any is near."""
-    matches = difflib.get_close_matches(name.lower(), list(known), 1, likeness)
-    return "".join(f"; did you mean {match}?" for match in matches)
 
 
 def _merged(document: yaml.Node | None) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def talker(azimuth, seconds, rng):
     [
         HEADER + "0.5,2,-30",
         "\ufeffStart_s, End_s, Azimuth_deg\r\n\r\n# a note\r\n5e-1, 2.0, \N{MINUS SIGN}30\r\n,,\r\n",
-        "azimuth_deg;start_s;end_s;elevation_deg;\n-30;0,5;2;;\n",
+        "sep=;\r\nazimuth_deg;start_s;end_s;elevation_deg;\n-30;0,5;2;;\n",
         "start_s\tend_s\tazimuth_deg\r\n0.5\t2\t-30\r\n".encode("utf-16"),
         '"start_s","end_s","azimuth_deg","source","format_version"\r"0.5","2","-30","Zoë, left",1'.encode("cp1252"),
     ],
@@ -69,6 +69,7 @@ def test_labels_as_people_save_them(tmp_path, data):
         ("start_s,end_s,azimuth_deg,end_s\n", "twice"),
         (HEADER + "0,5,2,30", "line 2: it has 4 values"),
         (HEADER + "0,1", "azimuth_deg must be a number"),
+        (HEADER + "#VALUE!,1,30", "start_s must be a number"),
         (HEADER + "0,nan,30", "end_s must be 0 or more"),
         (HEADER + "2,1,30", "after start_s"),
         (HEADER + "0,1,400", "between -360 and 360"),
@@ -91,6 +92,13 @@ def test_any_bytes_give_sound_labels_or_one_line(tmp_path_factory, data):
         assert "\n" not in str(error)
     else:
         assert all(0 <= label.start < label.end < np.inf for label in labels)
+
+
+def test_labels_that_run_clockwise_are_refused(tmp_path):
+    soundfile.write(tmp_path / "take.wav", talker(60, 4, np.random.default_rng(0)), RATE)
+    (tmp_path / "take.csv").write_text(HEADER + "0,4,-60")
+    with pytest.raises(InputError, match="counter-clockwise"):
+        list(Recordings(tmp_path, ARRAY))
 
 
 def test_a_recording_becomes_an_example_at_the_working_rate(tmp_path):

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from soundloc_ros.arrays.manifolds import FreeField, Manifold, RigidSphere
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.audio.pcm import MOST_CHANNELS
-from soundloc_ros.errors import InputError
+from soundloc_ros.errors import InputError, suggestion
 from soundloc_ros.output import text_file, whole
-from soundloc_ros.parameter_files import read_parameters, suggestion
+from soundloc_ros.parameter_files import read_parameters
 
 PRESETS = Path(__file__).parent / "presets"
 FORMAT_VERSION = 1

@@ -3,16 +3,18 @@
 import codecs
 import csv
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from soundloc_ros.errors import InputError
-from soundloc_ros.parameter_files import suggestion
+from soundloc_ros.errors import InputError, suggestion
 
 FORMAT_VERSION = 1
 LARGEST_BYTES = 2**22
 _REQUIRED = ("start_s", "end_s", "azimuth_deg")
 _COLUMNS = (*_REQUIRED, "elevation_deg", "source", "format_version")
+# Blank, Excel's note of its delimiter, or a comment, which a spreadsheet's #N/A or #VALUE! is not
+_NO_ROW = re.compile(r"[,;\s]*$|sep=.$|\s*#(?!N/A|[A-Z/0]+[!?])")
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Label:
 def read_labels(path: Path) -> list[Label]:
     """From CSV as spreadsheets save it: commas, semicolons or tabs, in UTF-8 or UTF-16."""
     lines = _text(path).splitlines()
-    rows = [(number, line) for number, line in enumerate(lines, 1) if line.strip(",; \t")[:1] not in ("", "#")]
+    rows = [(number, line) for number, line in enumerate(lines, 1) if not _NO_ROW.match(line)]
     if not rows:
         raise InputError(f"{path} is empty: its first line must name the columns, as in {','.join(_REQUIRED)}")
     delimiter = max(",;\t", key=rows[0][1].count)

@@ -1,12 +1,14 @@
 """A user's own recordings, each with a label file beside it, as examples to train on."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from scipy.signal import resample_poly
 
+from soundloc_ros.api import locate
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.audio.files import AudioFile, read_audio
 from soundloc_ros.doa import unit_vectors
@@ -14,11 +16,13 @@ from soundloc_ros.errors import InputError
 from soundloc_ros.framing import RATE
 from soundloc_ros.lab.examples import STEP, Example
 from soundloc_ros.lab.labels import Label, read_labels
+from soundloc_ros.lab.scoring import Score
 from soundloc_ros.stft import HIGHEST_RATE, LOWEST_RATE
 
 SHORTEST_SECONDS, LONGEST_SECONDS = 1.0, 600.0
 MOST_SOURCES = 64
 _ROUNDING_SECONDS = 1.0  # a label may end this long after its recording
+_ENOUGH_REPORTS, _LEAST_AGREEING = 20, 0.3  # of the shipped model's, with the labels
 
 
 class Recordings:
@@ -34,11 +38,21 @@ class Recordings:
         return len(self._labels)
 
     def __iter__(self) -> Iterator[Example]:
+        score = Score()
         for path, sources in self._labels.items():
             audio, rate = read_audio(path, LONGEST_SECONDS)
             audio = np.nan_to_num(self._array.select(audio), posinf=0, neginf=0)
             audio = resample_poly(audio, RATE, rate, padtype="edge")
-            yield Example(audio, self._array, *_truth(sources, len(audio) // round(STEP * RATE)))
+            example = Example(audio, self._array, *_truth(sources, len(audio) // round(STEP * RATE)))
+            heard = locate(audio, replace(self._array, channels=None), rate=RATE)
+            score.add(example.truth(), [block.doas for block in heard])
+            yield example
+        agreeing = [right for _, right in score.verdicts]
+        if len(agreeing) >= _ENOUGH_REPORTS and np.mean(agreeing) < _LEAST_AGREEING:
+            raise InputError(
+                f"only {np.mean(agreeing):.0%} of what is heard in the recordings lies where the labels say: azimuths "
+                "are degrees counter-clockwise from +x, and `soundloc check` tests the array"
+            )
 
     def _checked(self, audio: Path, label_file: Path) -> list[list[Label]]:
         """Each source's labels, in time order."""

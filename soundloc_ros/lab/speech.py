@@ -3,21 +3,22 @@
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from scipy.signal import resample_poly, windows
 
+from soundloc_ros.audio.files import read_audio
 from soundloc_ros.errors import InputError
 from soundloc_ros.framing import RATE
+
+LONGEST_SECONDS = 7200.0  # of one recording
 
 
 def load_voices(folder: Path) -> list[np.ndarray]:
     """Each WAV or FLAC recording below `folder`, as (samples,) of unit power at RATE."""
+    if not folder.is_dir():
+        raise InputError(f"there is no folder {folder}")
     voices = []
-    for path in sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".wav", ".flac")):
-        try:
-            audio, rate = soundfile.read(path, dtype="float32", always_2d=True)
-        except soundfile.SoundFileError as error:
-            raise InputError(f"cannot read {path} as audio") from error
+    for path in sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in (".wav", ".flac")):
+        audio, rate = read_audio(path, LONGEST_SECONDS)
         if len(audio) >= rate and audio[:, 0].std() > 0:
             voice = resample_poly(audio[:, 0] - audio[:, 0].mean(), RATE, rate)
             voices.append(voice / voice.std())

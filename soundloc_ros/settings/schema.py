@@ -1,13 +1,13 @@
 """Declare, list and override the leaves of a tree of frozen dataclasses."""
 
 import dataclasses
-import difflib
 import math
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from soundloc_ros.errors import InputError
+from soundloc_ros.errors import InputError, suggestion
 
 Value = bool | int | float | str | tuple[float, ...]
 _Tree = TypeVar("_Tree")
@@ -67,8 +67,7 @@ def override(tree: _Tree, values: Mapping[str, object]) -> _Tree:
     known = {name: leaf for name, leaf, _ in leaves(tree)}
     for name in values:
         if name not in known:
-            hint = "".join(f"; did you mean {match}?" for match in difflib.get_close_matches(name, known, 1))
-            raise InputError(f"there is no setting {name}{hint}")
+            raise InputError(f"there is no setting {name}{suggestion(name, known)}")
     return _replaced(tree, {name: known[name].checked(name, value) for name, value in values.items()}, "")
 
 
@@ -88,9 +87,7 @@ def _convert(kind: type, given: Any) -> Any:
     if kind is bool:
         return {"true": True, "false": False}[str(given).lower()]
     if kind is str:
-        if not isinstance(given, str):
-            raise TypeError
-        return given
+        return os.fspath(given)
     number = float(given)
     if isinstance(given, bool) or not math.isfinite(number) or kind(number) != number:
         raise ValueError
