@@ -101,7 +101,22 @@ def test_a_plane_wave_gives_its_own_direction_at_every_frequency(array):
     blocks = np.ascontiguousarray(array.manifold.response(truth[None], FREQUENCIES).transpose(1, 2, 0)[None])
     peaks = CrossSpectrum(array, FREQUENCIES).peaks(blocks, single_points(FREQUENCIES[None, None] > 500))
     assert np.degrees(np.arccos((peaks.directions @ truth).clip(max=1))).max() < 3
-    assert peaks.agreement.min() > 0.99
+    assert peaks.misfit.max() < 0.01
+
+
+def test_the_misfit_is_the_power_that_a_beam_on_the_peak_leaves_over():
+    first, second = RING.manifold.response(unit_vectors(np.radians([45, 90]), 0.5), FREQUENCIES).transpose(1, 2, 0)
+    spectra = first + 0.4 * noise_blocks(1, 1)[0, 0] * second
+    patterns = vertical_patterns(FREQUENCIES[None, None] > 1000, 2)
+    peaks = CrossSpectrum(RING, FREQUENCIES).peaks(spectra[None, None], patterns)
+    for direction, misfit, (*_, low, high) in zip(peaks.directions, peaks.misfit, patterns, strict=True):
+        waves, heard_there = (
+            RING.manifold.response(direction[None], FREQUENCIES[low:high])[:, 0].T,
+            spectra[:, low:high],
+        )
+        beam = abs((waves.conj() * heard_there).sum(axis=0)) ** 2 / 9
+        assert misfit == pytest.approx(1 - beam.sum() / (abs(heard_there) ** 2).sum(), abs=0.003)
+    assert np.median(peaks.misfit) > 0.05
 
 
 def test_the_peak_is_that_of_the_papers_sum_with_its_reference_pair():
@@ -116,7 +131,8 @@ def test_the_peak_is_that_of_the_papers_sum_with_its_reference_pair():
     delays = trials @ (RING.positions - np.roll(RING.positions, 1, axis=0)).T / 343
     crosses = blocks[0, :, :, index] * np.roll(blocks[0, :, :, index], 1, axis=1).conj()
     sums = abs(np.exp(-2j * np.pi * FREQUENCIES[index] * (delays - delays[:, 1:2])) @ (crosses / abs(crosses)).T)
-    assert peaks.agreement == pytest.approx(sums.max(axis=0) / 9, abs=0.002)
+    at_peaks = sums[(peaks.directions @ trials.T).argmax(axis=1), np.arange(10)]
+    assert at_peaks / 9 == pytest.approx(sums.max(axis=0) / 9, abs=0.002)
     assert abs(peaks.directions - trials[sums.argmax(axis=0)])[:, :2].max() < 0.03
 
 

@@ -9,14 +9,14 @@ from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.doa import UNRESOLVED, angles, unit_vectors
 from soundloc_ros.framing import Framing
 from soundloc_ros.localize.cics.onsets import Onsets, Points
-from soundloc_ros.localize.cics.patterns import BLOCK, FIRST, STOP, totals, vertical_patterns
+from soundloc_ros.localize.cics.patterns import BLOCK, FIRST, FRAME, STOP, totals, vertical_patterns
 from soundloc_ros.localize.cics.spectrum import CrossSpectrum, Peaks
 from soundloc_ros.localize.cics.svm import SHIPPED, Svm
 from soundloc_ros.settings.cics import CicsSettings
 
 _ALIASED_ABOVE = 0.93  # rivalry
-_LEAST_MISFIT = 2e-4  # per pair: what a real array's small errors leave
-_VARIANCE_SCALE = 0.1  # fitted to the errors in simulated rooms
+_LEAST_MISFIT = 5e-4  # what a real array's small errors leave
+_VARIANCE_SCALE = 200.0  # fitted to the errors in simulated rooms
 _UNTRAINED_TRUST = 0.25
 _LIFT = np.radians(15)  # reverberation pulls a direction about this far towards the ring's axis
 
@@ -26,6 +26,7 @@ class Estimates:
     """One for each vertical pattern, in time order. Each array is (estimates,)."""
 
     block: np.ndarray
+    frame: np.ndarray  # within its block
     azimuth: np.ndarray
     elevation: np.ndarray
     azimuth_std: np.ndarray  # the scale of an error whose tails are heavy
@@ -65,11 +66,11 @@ class Estimator:
         patterns = vertical_patterns(trust > 0, self._settings.vertical_bins)
         peaks = self.spectrum.peaks(blocks, patterns)
         azimuth, elevation = angles(peaks.directions)
-        rise = totals(patterns, points.ratio)
-        azimuth_std, elevation_std = self._deviations(peaks, rise, azimuth, elevation)
-        lengths = patterns[:, STOP] - patterns[:, FIRST]
+        lengths, rise = patterns[:, STOP] - patterns[:, FIRST], totals(patterns, points.ratio)
+        azimuth_std, elevation_std = self._deviations(peaks, lengths, rise, azimuth, elevation)
         columns = (
             patterns[:, BLOCK],
+            patterns[:, FRAME],
             azimuth,
             elevation,
             azimuth_std,
@@ -91,16 +92,17 @@ class Estimator:
         return trust
 
     def _deviations(
-        self, peaks: Peaks, rise: np.ndarray, azimuth: np.ndarray, elevation: np.ndarray
+        self, peaks: Peaks, lengths: np.ndarray, rise: np.ndarray, azimuth: np.ndarray, elevation: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """A peak's width, scaled by how much other sound disturbed the phases.
 
-        There are two signs of that, and their geometric mean is used: how badly the pairs agree, and how loud the
-        previous frame was. Closing the ring and fitting a direction use up three of the pairs.
+        There are two signs of that: the power that one wave leaves unexplained, and how loud the previous frame was.
+        The disturbance averages over bins and microphones. The peak is as wide as one pair makes it, though the
+        aperture is the whole ring's, which divides the error by the number of microphones once more.
         """
-        pairs = len(self.spectrum.ring.order)
-        misfit = (np.maximum(1 - peaks.agreement, 0) + _LEAST_MISFIT) * pairs / max(pairs - 3, 0.1)
-        errors = peaks.widths * np.sqrt(_VARIANCE_SCALE * np.sqrt(misfit / rise))[:, None, None]
+        disturbance = (peaks.misfit + _LEAST_MISFIT) / rise**0.4
+        variance = _VARIANCE_SCALE * disturbance / (lengths * len(self.spectrum.ring.order) ** 3)
+        errors = peaks.widths * np.sqrt(variance)[:, None, None]
         east, north = unit_vectors(azimuth + np.pi / 2), unit_vectors(azimuth, elevation + np.pi / 2)
         across, up = (np.linalg.norm((errors * axis[:, None]).sum(axis=2), axis=1) for axis in (east, north))
         return np.minimum(across / np.cos(elevation), UNRESOLVED), np.minimum(np.hypot(up, _LIFT), UNRESOLVED)

@@ -12,7 +12,8 @@ import numpy as np
 from soundloc_ros.arrays.grid import Grid
 from soundloc_ros.arrays.manifolds import phasor
 from soundloc_ros.arrays.mic_array import MicArray
-from soundloc_ros.jit import kernel
+from soundloc_ros.jit import inner_kernel, kernel
+from soundloc_ros.localize.cics.misfit import misfits
 from soundloc_ros.localize.cics.patterns import BLOCK, FIRST, FRAME, STOP
 from soundloc_ros.localize.cics.ring import Ring
 
@@ -26,8 +27,8 @@ class Peaks:
 
     directions: np.ndarray  # (patterns, 3)
     widths: np.ndarray  # (patterns, 2, 3): along and across the grid's rows, the radius of the peak's curvature
-    agreement: np.ndarray  # (patterns,): the sum's magnitude over the number of pairs
     rivalry: np.ndarray  # (patterns,): the highest distant peak over the highest; near 1 where the ring aliases
+    misfit: np.ndarray  # (patterns,): the share of the power that one wave from the direction does not explain
 
 
 class CrossSpectrum:
@@ -39,18 +40,18 @@ class CrossSpectrum:
         response = array.manifold.response(self._grid.directions, frequencies).swapaxes(1, 2)
         rotation = phasor(-np.angle(response[:, ring.order] * response[:, np.roll(ring.order, 1)].conj()))
         self._rotation = np.ascontiguousarray(np.stack([rotation.real, rotation.imag], axis=2))
+        self._steering = np.ascontiguousarray(response[:, ring.order].transpose(2, 0, 1))  # (directions, bins, mics)
 
     def peaks(self, blocks: np.ndarray, patterns: np.ndarray) -> Peaks:
         """From (blocks, frames, mics, bins), at each of (patterns, 4)."""
         grid = self._grid
         crosses, centres = _cross_spectra(blocks, patterns, self.ring.order)
-        best, shifts, curvatures, agreement, rivalry = _scan(
-            crosses, centres, self._rotation, grid.neighbours, self._shadows
-        )
+        best, shifts, curvatures, rivalry = _scan(crosses, centres, self._rotation, grid.neighbours, self._shadows)
         steps = grid.steps[best]
         directions = grid.directions[best] + (shifts[..., None] * steps).sum(axis=1)
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        return Peaks(directions, steps / np.sqrt(curvatures)[..., None], agreement, rivalry)
+        misfit = misfits(blocks, patterns, self.ring.order, self._steering, best, grid.neighbours[best], shifts)
+        return Peaks(directions, steps / np.sqrt(curvatures)[..., None], rivalry, misfit)
 
 
 @kernel
@@ -76,26 +77,24 @@ def _cross_spectra(blocks: np.ndarray, patterns: np.ndarray, order: np.ndarray) 
 @kernel
 def _scan(
     crosses: np.ndarray, centres: np.ndarray, rotation: np.ndarray, neighbours: np.ndarray, shadows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each pattern's best grid point, the shift and curvature of a parabola there, its agreement and its rivalry."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each pattern's best grid point, the shift and curvature of a parabola there, and its rivalry."""
     count = len(crosses)
-    best, agreement, rivalry = np.zeros(count, np.int64), np.zeros(count), np.zeros(count)
+    best, rivalry = np.zeros(count, np.int64), np.zeros(count)
     shifts, curvatures = np.zeros((count, 2)), np.zeros((count, 2))
     scores, scratch = np.empty(len(shadows), np.float32), np.empty(len(shadows), np.float32)
-    for index in range(count):
+    for index in np.argsort(centres):  # so that a bin's rotations stay in the cache
         _integrate(crosses[index], rotation[centres[index]], scores, scratch)
-        peak = int(scores.argmax())
-        best[index], agreement[index] = peak, scores[peak]
+        best[index] = peak = int(scores.argmax())
         rivalry[index] = _highest_rival(scores, peak, neighbours, shadows) / max(scores[peak], 1e-9)
         for axis in range(2):
             back, forth = scores[neighbours[peak, axis, 0]], scores[neighbours[peak, axis, 1]]
             curvature = max(2 * scores[peak] - back - forth, 1e-7)
             shifts[index, axis], curvatures[index, axis] = (forth - back) / (2 * curvature), curvature
-            agreement[index] += curvature * shifts[index, axis] ** 2 / 2
-    return best, shifts, curvatures, agreement, rivalry
+    return best, shifts, curvatures, rivalry
 
 
-@kernel
+@inner_kernel
 def _integrate(crosses: np.ndarray, rotation: np.ndarray, scores: np.ndarray, imaginary: np.ndarray) -> None:
     """Fill `scores` (directions,) with the magnitude of eq. 3, over the number of pairs."""
     scores[:] = 0
@@ -112,7 +111,7 @@ def _integrate(crosses: np.ndarray, rotation: np.ndarray, scores: np.ndarray, im
         scores[direction] = math.sqrt(real * real + other * other) * np.float32(real > 0)
 
 
-@kernel
+@inner_kernel
 def _highest_rival(scores: np.ndarray, peak: int, neighbours: np.ndarray, shadows: np.ndarray) -> float:
     """The highest local maximum far from the peak. One below half the peak counts as half."""
     rival = scores[peak] / 2
