@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from soundloc_ros.count.dpmm import CLUTTER
 from soundloc_ros.count.histogram import BINS, common, histogram
@@ -53,6 +54,57 @@ def test_clutter_alone_is_no_source(count, clutter):
 def test_turning_the_estimates_turns_the_sources(turn):
     found = by_dpmm(wrap(scattered([0, 100], 3, np.random.default_rng(3)) + turn))
     assert np.sort(np.degrees(wrap(found.azimuths - turn))) == pytest.approx([0, 100], abs=2)
+
+
+def evidence():
+    pytest.importorskip("sklearn")
+    pytest.importorskip("matplotlib")
+    from soundloc_ros.lab.guo import evidence
+
+    return evidence
+
+
+def confirm(proposed_deg, azimuths, std_deg, frames=None):
+    stds = np.radians(np.broadcast_to(std_deg, azimuths.shape))
+    frames = np.arange(len(azimuths)) if frames is None else frames
+    found = evidence().confirmed(np.radians(proposed_deg), azimuths, stds, frames)
+    return np.sort(np.degrees(found.azimuths) % 360)
+
+
+def test_vague_estimates_between_talkers_are_no_source_though_as_few_sharp_ones_are():
+    rng = np.random.default_rng(5)
+    azimuths = np.append(scattered([45, 90], 3, rng), scattered([67], 3, rng, each=12, clutter=0))
+    vague = np.repeat([3, 16], [len(azimuths) - 12, 12])
+    assert confirm([45.0, 67, 90], azimuths, vague) == pytest.approx([45, 90], abs=2)
+    assert confirm([45.0, 67, 90], azimuths, 3) == pytest.approx([45, 67, 90], abs=2)
+
+
+def test_spare_and_doubled_sources_are_dropped_across_the_seam():
+    azimuths = scattered([177, -177], 1, np.random.default_rng(6))
+    assert confirm([177.0, -177, 20], azimuths, 1) == pytest.approx([180], abs=3)
+
+
+def test_estimates_from_one_frame_are_less_evidence():
+    azimuths = scattered([100], 2, np.random.default_rng(7), each=10)
+    assert confirm([100.0], azimuths, 2) == pytest.approx([100], abs=2)
+    assert not len(confirm([100.0], azimuths, 2, np.maximum(np.arange(len(azimuths)), 9)))
+
+
+@pytest.mark.parametrize(("proposed", "clutter"), [([], 0), ([], 30), ([10.0], 0), ([10.0, 90], 30)])
+def test_clutter_confirms_nothing(proposed, clutter):
+    assert not len(confirm(proposed, scattered([], 1, np.random.default_rng(2), clutter=clutter), 2))
+
+
+def test_the_fit_reaches_the_likeliest_students_t_over_clutter():
+    rng = np.random.default_rng(8)
+    azimuths = scattered([40], 3, rng)
+    stds, weights = np.radians(rng.uniform(2, 5, len(azimuths))), rng.uniform(0.3, 1, len(azimuths))
+    centres, shares = np.radians(np.arange(38, 42, 0.02))[:, None, None], np.arange(0.5, 1, 0.002)[:, None]
+    ratios = 2 * np.pi * stats.t.pdf(wrap(azimuths - centres), 3, scale=stds)
+    scores = np.log(shares * ratios + 1 - shares) @ weights
+    found, _, score = evidence()._fit(np.radians([44.0]), azimuths, stds, weights)
+    assert score == pytest.approx(scores.max(), abs=0.01)
+    assert found == pytest.approx(centres.ravel()[scores.max(axis=1).argmax()], abs=1e-3)
 
 
 def test_the_experiments_write_their_figures_and_find_bursts_of_noise(tmp_path):

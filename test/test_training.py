@@ -18,6 +18,7 @@ from soundloc_ros.lab.rooms import Room
 from soundloc_ros.lab.scenes import Source, render
 from soundloc_ros.pipeline import Pipeline
 from soundloc_ros.settings import Settings
+from soundloc_ros.settings.cics import CicsSettings
 from soundloc_ros.settings.schema import override
 
 PRESET = "respeaker_6mic_hat"
@@ -151,7 +152,7 @@ def test_training_from_speech_selects_better_than_chance(tmp_path):
     voice = bursts(5, np.random.default_rng(0))
     soundfile.write(tmp_path / "voice.wav", voice / 8, RATE)
     assert main(["train", "cics", "--speech", str(tmp_path), "--scenes", "9", "--output", str(tmp_path / "m.npz")]) == 0
-    features, right = labelled_points(ring_examples([voice / voice.std()], 6, seed=1))
+    features, right = labelled_points(ring_examples([voice / voice.std()], 6, seed=1), CicsSettings())
     assert right[Svm.load(tmp_path / "m.npz").decide(features) > 0].mean() > 1.1 * right.mean()
 
 

@@ -16,11 +16,10 @@ from soundloc_ros.jit import kernel
 SPREADS = np.geomspace(1, 9, 17)  # equally likely beforehand; below 1, the two flanks of one talker become two
 TAILS, TAIL_CHANCES = np.array([0.6, 2.4, 12.0]), np.array([0.5, 0.42, 0.08])  # close to Student's t of 3 degrees
 SHARE_PRIOR = (16.0, 4.0)  # a beta distribution, of the share of estimates that are not clutter
-CONCENTRATION = 0.2
 _OPENING_CONCENTRATION = 10.0
 _SLOTS = 12
 _FEWEST = 10  # estimates that make a source: clutter and echoes fill small tables
-_RESOLUTION = math.radians(8)  # the restaurant often sets two tables in one place
+RESOLUTION = math.radians(8)  # the restaurant often sets two tables in one place
 _NO_ELEVATION = 1e-9  # a precision
 
 
@@ -70,12 +69,14 @@ class Restaurant:
         self._tails = (weights[:-1] < rng.random(len(misses)) * weights[-1]).sum(axis=0)
 
 
-def sample(azimuths: np.ndarray, stds: np.ndarray, rng: np.random.Generator, sweeps: int = 60) -> list[Clustering]:
+def sample(
+    azimuths: np.ndarray, stds: np.ndarray, rng: np.random.Generator, sweeps: int = 60, concentration: float = 0.2
+) -> list[Clustering]:
     """The sources after each sweep. Tables open freely at first, since one opens far more slowly than it closes."""
     chain, draws = Restaurant(azimuths, stds), []
-    opening = np.geomspace(_OPENING_CONCENTRATION, CONCENTRATION, sweeps // 4)
-    for concentration in [*opening, *[CONCENTRATION] * (sweeps - len(opening))]:
-        chain.step(concentration, rng)
+    opening = np.geomspace(_OPENING_CONCENTRATION, concentration, sweeps // 4)
+    for current in [*opening, *[concentration] * (sweeps - len(opening))]:
+        chain.step(current, rng)
         draws.append(chain.sources())
     return draws
 
@@ -122,7 +123,7 @@ def _join_tables(tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     while sizes.max() >= _FEWEST:
         azimuths[count] = centres[sizes.argmax()]
         for table, centre in enumerate(centres):
-            if sizes[table] > 0 and math.cos(centre - azimuths[count]) > math.cos(_RESOLUTION):
+            if sizes[table] > 0 and math.cos(centre - azimuths[count]) > math.cos(RESOLUTION):
                 sizes[table], source_of[table] = 0, count
         count += 1
     return azimuths[:count], source_of

@@ -46,7 +46,7 @@ def ring_examples(voices: Sequence[np.ndarray], count: int, seed: int) -> Iterat
 def train(examples: Iterable[Example], path: Path, overwrite: bool = False) -> str:
     """Write the SVM to `path`, and return a line on how well it selects."""
     refuse_existing(path, overwrite)
-    features, right = labelled_points(examples)
+    features, right = labelled_points(examples, CicsSettings())
     svm = fit(features, right)
     svm.save(path, overwrite)
     kept = svm.decide(features) > 0
@@ -56,11 +56,11 @@ def train(examples: Iterable[Example], path: Path, overwrite: bool = False) -> s
     )
 
 
-def labelled_points(examples: Iterable[Example]) -> tuple[np.ndarray, np.ndarray]:
+def labelled_points(examples: Iterable[Example], settings: CicsSettings) -> tuple[np.ndarray, np.ndarray]:
     """The features (points, 2) of the preselected points, and whether each gives the direction of a sounding source."""
     features, right = [np.empty((0, 2))], [np.empty(0, bool)]
     for example in examples:
-        for some_features, some_right in _label(example):
+        for some_features, some_right in _label(example, settings):
             features.append(some_features)
             right.append(some_right)
     return np.concatenate(features), np.concatenate(right)
@@ -96,8 +96,8 @@ def _random_ring(rng: np.random.Generator) -> MicArray:
             return array
 
 
-def _label(example: Example) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    array, settings, size = example.array, CicsSettings(), FRAMING.block_frames
+def _label(example: Example, settings: CicsSettings) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    array, size = example.array, FRAMING.block_frames
     spectrum = CrossSpectrum(array, np.array(FRAMING.frequencies))
     stft, onsets = Stft(FRAMING, RATE, array.mics), Onsets(FRAMING, settings.top_share)
     in_plane = spectrum.ring.plane.T @ [1, 1j]

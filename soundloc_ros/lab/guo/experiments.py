@@ -3,6 +3,7 @@
 import time
 import timeit
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +15,7 @@ from soundloc_ros.lab.cics_training import FRAMING, RIGHT_WITHIN
 from soundloc_ros.lab.examples import Example
 from soundloc_ros.lab.guo import plots
 from soundloc_ros.lab.guo.room import RING, section
-from soundloc_ros.lab.guo.sections import cluster, countable, estimate, train_in_room
+from soundloc_ros.lab.guo.sections import count, countable, estimate, sharp, trained_in_room
 from soundloc_ros.lab.report import Cell, Report, progress
 from soundloc_ros.localize.cics.estimator import Estimator
 from soundloc_ros.settings.cics import CicsSettings
@@ -25,7 +26,9 @@ _PAPER_SECONDS = {
     "SVM": (3.63, 4.59, 2.82, 5.95, 5.65, 6.71, 4.84, 2.47),
     "Thresholds": (23.52, 21.89, 20.49, 27.22, 25.31, 26.23, 24.80, 20.44),
 }
-_COMMON_STD = np.radians(3)
+_WIDE_SHARE = 0.2  # a talker with sharp consonants can fill the paper's 5% alone
+_WIDE = f"SVM, top {_WIDE_SHARE:.0%}"
+_COMMON_STD = np.radians(8)  # about the median of the estimates' own
 _FOUND_WITHIN = np.radians(7.5)  # half the close pair's spacing
 
 
@@ -33,11 +36,10 @@ def reproduce(report: Report, voices: list[np.ndarray], trials: int | None, seed
     def trial(truth: Sequence[int], number: int) -> Example:
         return section(truth, voices, np.random.default_rng([seed, number, *truth]))
 
-    svm = train_in_room(APART, voices, np.random.default_rng(seed))
     estimators = {
-        "SVM": Estimator(RING, FRAMING, CicsSettings(), svm),
+        "SVM": trained_in_room(APART, CicsSettings(), voices, np.random.default_rng(seed)),
         "Thresholds": Estimator(RING, FRAMING, CicsSettings(selector="threshold")),
-        "SVM, top 10%": Estimator(RING, FRAMING, CicsSettings(top_share=0.1), svm),
+        _WIDE: trained_in_room(APART, CicsSettings(top_share=_WIDE_SHARE), voices, np.random.default_rng(seed)),
         "Shipped SVM": Estimator(RING, FRAMING, CicsSettings()),
     }
     report.text(
@@ -48,7 +50,7 @@ def reproduce(report: Report, voices: list[np.ndarray], trials: int | None, seed
     _selection(report, estimators, examples)
     _timing(report, estimators, examples)
     for figure, truth in ((5, THREE), (6, CLOSE)):
-        _clustering(report, figure, truth, estimators["SVM, top 10%"], trial(truth, 0), rng)
+        _clustering(report, figure, truth, estimators[_WIDE], trial(truth, 0), rng)
     rows: list[list[Cell]] = []
     for truth in (THREE, CLOSE):
         numbers = progress(range(trials or TRIALS), f"Talkers at {_listed(truth)}")
@@ -84,15 +86,15 @@ def _timing(report: Report, estimators: dict[str, Estimator], examples: list[Exa
     def milliseconds(job: Callable[[Example], object], example: Example) -> float:
         return 1000 * min(timeit.repeat(partial(job, example), timer=time.process_time, number=1, repeat=3))
 
-    def count(example: Example) -> Clustering:
-        return likeliest(cluster(estimate(estimators["SVM, top 10%"], example), np.random.default_rng(0)))
+    def whole(example: Example) -> Clustering:
+        return count(sharp(estimate(estimators[_WIDE], example)), np.random.default_rng(0))
 
-    jobs: list[Callable[[Example], object]] = [*(partial(estimate, estimators[name]) for name in _PAPER_SECONDS), count]
+    jobs: list[Callable[[Example], object]] = [*(partial(estimate, estimators[name]) for name in _PAPER_SECONDS), whole]
     rows = [
         [index + 1, *(milliseconds(job, example) for job in jobs), *(paper[index] for paper in _PAPER_SECONDS.values())]
         for index, example in enumerate(examples)
     ]
-    columns = ["Section", "SVM (ms)", "Thresholds (ms)", "Top 10% and count (ms)", "Paper: SVM (s)", "Thresholds (s)"]
+    columns = ["Section", "SVM (ms)", "Thresholds (ms)", "Wide and count (ms)", "Paper: SVM (s)", "Thresholds (s)"]
     report.table("table_2", "Table II: CPU time for 2 s of audio, with the STFT", columns, rows)
 
 
@@ -100,12 +102,12 @@ def _clustering(
     report: Report, figure: int, truth: Sequence[int], estimator: Estimator, example: Example, rng: np.random.Generator
 ) -> None:
     estimates = estimate(estimator, example)
-    azimuths, stds = countable(estimates)
-    draws = sample(azimuths, stds, rng)
+    kept = sharp(estimates)
+    azimuths, stds = countable(kept)
     with report.plot(f"figure_{figure}", f"Figure {figure}: talkers at {_listed(truth)}", 2, 2) as axes:
         plots.draw_histogram(axes[0, 0], "(a) Histogram", truth, estimates.azimuth, azimuths)
-        plots.draw_clusters(axes[0, 1], "(b) DPMM", truth, azimuths, stds, likeliest(draws))
-        plots.draw_chain(axes[1, 0], "(c) The sampler's count", draws)
+        plots.draw_clusters(axes[0, 1], "(b) DPMM", truth, kept.azimuth, kept.azimuth_std, count(kept, rng))
+        plots.draw_chain(axes[1, 0], "(c) The sampler's count, by size alone", sample(azimuths, stds, rng))
         plots.draw_clusters(axes[1, 1], "(d) MDL", truth, azimuths, stds, shortest_description(azimuths))
 
 
@@ -113,13 +115,16 @@ def _count_every_way(
     estimators: dict[str, Estimator], example: Example, rng: np.random.Generator
 ) -> dict[tuple[str, str], Clustering]:
     """By selector and counter."""
-    azimuths, stds = countable(estimate(estimators["SVM, top 10%"], example))
+    wide, narrow, shipped = (sharp(estimate(estimators[name], example)) for name in (_WIDE, "SVM", "Shipped SVM"))
+    azimuths, stds = countable(wide)
+    alike = replace(wide, azimuth_std=np.full_like(wide.azimuth_std, _COMMON_STD))
     return {
-        ("SVM, top 10%", "DPMM"): likeliest(sample(azimuths, stds, rng)),
-        ("SVM, top 10%", "DPMM, one variance"): likeliest(sample(azimuths, np.full_like(stds, _COMMON_STD), rng)),
-        ("SVM, top 10%", "MDL"): shortest_description(azimuths),
-        ("SVM", "DPMM"): likeliest(cluster(estimate(estimators["SVM"], example), rng)),
-        ("Shipped SVM", "DPMM"): likeliest(cluster(estimate(estimators["Shipped SVM"], example), rng)),
+        (_WIDE, "DPMM"): count(wide, rng),
+        (_WIDE, "DPMM, by size alone"): likeliest(sample(azimuths, stds, rng)),
+        (_WIDE, "DPMM, one variance"): count(alike, rng),
+        (_WIDE, "MDL"): shortest_description(azimuths),
+        ("SVM", "DPMM"): count(narrow, rng),
+        ("Shipped SVM", "DPMM"): count(shipped, rng),
     }
 
 
