@@ -27,6 +27,7 @@ from soundloc_ros.msg import DoaArray
 NODES = ("capture", *STAGES)
 LEAD, TURN, TALK = 2.0, 1.5, 1.1  # s before the first talker, from each to the next, and for which each talks
 NEAR_DEG = 10
+RESTARTS = 5
 
 
 def conversation(array, seconds, path):
@@ -74,10 +75,11 @@ def latencies_ms(talkers, arrivals):
 def restart_seconds(graph, processes, parameters, arrivals):
     """From starting a killed process again to the first sources of sound captured since."""
     for group, process in processes.items():
+        graph.let_pass(1)
         process.kill()
         process.wait()
         started_ns = time.time_ns()
-        graph.start(*group, **parameters)
+        processes[group] = graph.start(*group, **parameters)
         graph.until(lambda: stamps([arrivals[-1][1]])[0] > started_ns)  # noqa: B023
         yield (arrivals[-1][0] - started_ns) / SECOND
 
@@ -103,14 +105,14 @@ def measure(folder, array_file, groups, seconds, restart):
         memory = [megabytes(process) for process in processes.values()]
         latency = np.median(list(latencies_ms(talkers, arrivals)))
         parameters["capture.wait_for"] = "audio_stamped"
-        restarts = list(restart_seconds(graph, processes, parameters, arrivals)) if restart else []
+        restarts = [list(restart_seconds(graph, processes, parameters, arrivals)) for _ in range(RESTARTS * restart)]
     return [
         str(array.mics),
         str(len(groups)),
         f"{latency:.0f}",
         f"{100 * cpu.sum():.1f}" + (f" ({listed(100 * cpu, 1)})" if len(cpu) > 1 else ""),
         listed(memory, 0),
-        listed(restarts, 1),
+        f"{listed(np.median(restarts, axis=0), 1)}; at worst {np.max(restarts):.1f}" if restart else "",
     ]
 
 
@@ -123,7 +125,7 @@ def main():
     parser.add_argument("--mics", type=int, nargs="+", default=[8, 4, 16, 32], help="8 is hrp2_head; others, its size")
     arguments = parser.parse_args()
     del os.environ["ROS_PYTHON_CHECK_FIELDS"]  # which the tests turn on
-    print("| Microphones | Processes | Median latency (ms) | CPU (% of a core) | Memory (MB) | Restart (s) |")
+    print("| Microphones | Processes | Median latency (ms) | CPU (% of a core) | Memory (MB) | Median restart (s) |")
     print("|---:|---:|---:|---:|---:|---:|")
     radius = np.linalg.norm(load_array("hrp2_head").positions[0])
     for mics in arguments.mics:

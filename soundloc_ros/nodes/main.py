@@ -12,6 +12,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from soundloc_ros.errors import InputError
+from soundloc_ros.nodes.fastdds import our_profiles
 from soundloc_ros.nodes.rcl_arguments import with_tidy_files
 
 NODES = ("capture", "stft", "localizer", "counter", "markers", "separator")
@@ -33,8 +34,10 @@ def main(*names: str) -> int:
             hint = "parameters follow --ros-args" if names else f"the nodes are {', '.join(NODES)}"
             raise InputError(f"cannot make sense of {' '.join(listed)}: {hint}")
         chosen = names or listed or NODES[:4]
-        _send_small_packets()
-        return _run([_create(name) for name in NODES if name in chosen], stop)
+        kinds = [_node_class(name) for name in NODES if name in chosen]
+        with our_profiles():
+            nodes = [kind() for kind in kinds]
+        return _run(nodes, stop)
     except InputError as error:
         print(f"soundloc_ros: {error}", file=sys.stderr)
         return BAD_INPUT
@@ -57,19 +60,9 @@ def _initialize() -> list[str]:
         return remove_ros_args(arguments)[1:]
 
 
-def _send_small_packets() -> None:
-    """Unless the user has Fast DDS profiles of their own. Ours says why."""
-    from ament_index_python import get_package_share_directory
-
-    older, newer = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
-    if not (os.environ.get(older) or os.environ.get(newer) or any(Path().glob("DEFAULT_FAST*_PROFILES.xml"))):
-        variable = older if os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy") else newer
-        os.environ[variable] = str(Path(get_package_share_directory("soundloc_ros"), "config", "fastdds.xml"))
-
-
-def _create(name: str) -> Any:
+def _node_class(name: str) -> Any:
     try:
-        return resolve_name(f"soundloc_ros.nodes.{name}:{name.title()}Node")()
+        return resolve_name(f"soundloc_ros.nodes.{name}:{name.title()}Node")
     except ImportError as error:
         if not (error.name or "").startswith("audio_common_msgs"):
             raise
