@@ -12,6 +12,7 @@ from soundloc_ros.stored import load_arrays
 
 KIND = "bayes model"
 SHIPPED = Path(__file__).with_name("bayes_model.npz")
+_NEGLIGIBLE = 1e-9  # training leaves unused units with subnormal weights, which cost Intel's processors a hundredfold
 
 
 class Network(NamedTuple):
@@ -32,7 +33,7 @@ class Network(NamedTuple):
             inputs = layer.shape[1]
         if inputs != outputs:
             raise InputError(f"{path} does not fit this version's outputs: train it again")
-        return cls(*(np.ascontiguousarray(layer, np.float32) for layer in layers))
+        return cls(*(np.ascontiguousarray(layer * (abs(layer) > _NEGLIGIBLE), np.float32) for layer in layers))
 
     def arrays(self, name: str) -> dict[str, np.ndarray]:
         return {f"{name}_{layer}": weights for layer, weights in zip(self._fields, self, strict=True)}
