@@ -14,9 +14,11 @@ from soundloc_ros.doa import even_directions, unit_vectors
 from soundloc_ros.lab.scoring import Score
 from soundloc_ros.lab.situations import SITUATIONS
 from soundloc_ros.lab.speech import load_voices
+from soundloc_ros.lab.variety import varied_examples
 
 USUAL_ARRAYS = ("respeaker_usb_v2", "matrix_voice", "hrp2_head")
 TRACKING = ("two talkers", "long pauses", "walking", "crossing")
+SHAPES = ("pairs", "lines", "rings and grids", "heads and clouds")
 
 
 def other_arrays() -> dict[str, MicArray]:
@@ -71,7 +73,7 @@ def errors_table(title, rows, scores, peer_names):
     table(title, ["Error", "of which false", "Azimuth error, deg", *peer_names], {row: cells(row) for row in rows})
 
 
-def uncertainty_tables(scores):
+def interval_table(scores):
     def held(score, axis):
         return f"{np.mean(abs(np.array(score.errors)[:, axis]) <= 1.645 * np.array(score.deviations)[:, axis]):.0%}"
 
@@ -82,16 +84,31 @@ def uncertainty_tables(scores):
         "Elevation, head": [f"{head.mean_errors_deg[1]:.1f}", held(head, 1)],
     }
     table("Angle", ["Mean error, deg", "90% interval holds the truth"], rows)
-    confidence, right = np.array(scores["all", "ours"].verdicts).T
-    rows = {}
-    for low, high in ((0.5, 0.7), (0.7, 0.9), (0.9, 0.99), (0.99, 1.0)):
-        within = (low < confidence) & (confidence <= high)
-        rows[f"{low} to {high}"] = [
-            f"{within.sum()}",
-            f"{confidence[within].mean():.3f}",
-            f"{right[within].mean():.3f}",
-        ]
-    table("Confidence", ["Reports", "Mean stated", "Share right"], rows)
+
+
+def confidence_table(scores):
+    """`scores` is by the name of a set of scenes."""
+    rows = defaultdict(list)
+    for score in scores.values():
+        confidence, right = np.array(score.verdicts).T
+        for low, high in ((0.5, 0.7), (0.7, 0.9), (0.9, 0.99), (0.99, 1.0)):
+            within = (low < confidence) & (confidence <= high)
+            rows[f"{low} to {high}"] += [
+                f"{within.mean():.1%}",
+                f"{confidence[within].mean():.3f}",
+                f"{right[within].mean():.3f}",
+            ]
+    table("Confidence", [column for name in scores for column in (f"{name}: reports", "Stated", "Right")], rows)
+
+
+def random_scores(voices, arguments):
+    """New scenes of the kind that the model is trained on, harsh ones included, by the kind of array."""
+    scores, count = defaultdict(Score), 100 * arguments.scenes
+    for example in tqdm(varied_examples(voices, count, arguments.seed), total=count, leave=False, disable=None):
+        array, truth, reports = example.array, example.truth(), peers.ours(example)
+        for group in (SHAPES[array.fold.dimensions if array.mics > 2 else 0], "all"):
+            scores[group, "ours"].add(truth, reports)
+    return scores
 
 
 def main():
@@ -112,7 +129,11 @@ def main():
 
     scores = measure([(name, name, array) for name in SITUATIONS for array in usual], contenders, voices, 12, arguments)
     errors_table("Situation", [*SITUATIONS, "all"], scores, peer_names)
-    uncertainty_tables(scores)
+    interval_table(scores)
+
+    random = random_scores(voices, arguments)
+    errors_table("Random arrays and rooms", [*SHAPES, "all"], random, [])
+    confidence_table({"Situations": scores["all", "ours"], "Random": random["all", "ours"]})
 
     cases = [(name, "two talkers", array) for name, array in other_arrays().items()]
     cases.append(("ring of 4, four talkers", "four talkers", usual[0]))
