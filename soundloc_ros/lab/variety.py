@@ -102,13 +102,13 @@ def at_level(heard: np.ndarray, signal: np.ndarray, level_db: float) -> np.ndarr
 def _random_sources(room: Room, voices: Sequence[np.ndarray], samples: int, rng: np.random.Generator) -> list[Source]:
     count = rng.choice(5, p=[0.1, 0.24, 0.35, 0.23, 0.08])
     mouths, walking, from_the_start = rng.random(3) < (0.55, 0.15, 0.3)
-    longest_pause = float(rng.choice([0.5, 2.0, 2.0, 5.0]))
+    longest_pause = float(rng.choice([0.2, 0.5, 2.0, 2.0, 2.0, 5.0]))
     sources: list[Source] = []
     for _ in range(200):
         if len(sources) == count:
             break
         azimuth = rng.uniform(-180, 180)
-        if sources and rng.random() < 0.12:
+        if sources and rng.random() < 0.16:
             azimuth = sources[-1].azimuth_deg + rng.uniform(16, 30)
         elevation = rng.uniform(-8, 30) if rng.random() < 0.75 else rng.uniform(-35, 70)
         speed = rng.uniform(-35, 35) if walking and rng.random() < 0.8 else 0.0

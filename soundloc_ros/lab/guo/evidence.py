@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from soundloc_ros.circle import turn
 from soundloc_ros.count.dpmm import CLUTTER
 from soundloc_ros.count.restaurant import RESOLUTION, Clustering
 from soundloc_ros.jit import kernel
@@ -53,7 +54,7 @@ def _fit(
         for source in range(sources):
             centre, height = centres[source], shares[source] * _PEAK
             for index in range(count):
-                offset = _wrap(azimuths[index] - centre)
+                offset = turn(centre, azimuths[index])
                 nearness = 3 / (3 + (offset * sharpness[index]) ** 2)
                 joint[source, index] = height * sharpness[index] * nearness**2
                 offsets[source, index], pulls[source, index] = offset, nearness * sharpness[index] ** 2
@@ -66,10 +67,6 @@ def _fit(
             shares[source] = (members.sum() + 1e-9) / (weights.sum() + 1e-9)
             if source < sources:
                 members *= pulls[source]
-                centres[source] = _wrap(centres[source] + (members * offsets[source]).sum() / (members.sum() + 1e-9))
+                step = (members * offsets[source]).sum() / (members.sum() + 1e-9)
+                centres[source] = turn(0.0, centres[source] + step)
     return centres, joint, (weights * np.log(density)).sum()
-
-
-@kernel
-def _wrap(angle: float) -> float:
-    return angle - 2 * np.pi * np.rint(angle / (2 * np.pi))
