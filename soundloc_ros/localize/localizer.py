@@ -26,7 +26,7 @@ class Localizer:
         self._live = np.ones(array.mics, bool)
         self._pending = np.empty((0, array.mics, len(self.framing.bins)), np.complex64)
         self._next_frame: int | None = None
-        self.reset()
+        self.method = self._new_method(self._live)
 
     @property
     def dead_mics(self) -> list[int]:
@@ -35,11 +35,7 @@ class Localizer:
     @property
     def outlook(self) -> str:
         """What follows from the dead microphones, for a message."""
-        return "carrying on with the others" if self._can_locate else "one microphone cannot find directions"
-
-    @property
-    def _can_locate(self) -> bool:
-        return bool(np.count_nonzero(self._live) > 1)
+        return "carrying on with the others" if self._live.sum() > 1 else "one microphone cannot find directions"
 
     def retune(self, settings: Settings) -> None:
         """Take new values of the live settings."""
@@ -47,9 +43,7 @@ class Localizer:
 
     def reset(self) -> None:
         """Forget everything learnt."""
-        some_dead = self._can_locate and not self._live.all()
-        array = self.array.subset(np.flatnonzero(self._live)) if some_dead else self.array
-        self.method: Method = resolve_name(METHODS[self.settings.method].implementation)(array, self.settings)
+        self.method = self._new_method(self._live)
 
     def process(self, spectra: Spectra) -> list[DoaBlock]:
         """The candidates of each block that these frames complete."""
@@ -57,9 +51,8 @@ class Localizer:
         candidates = []
         for live, run in self._liveness.runs(blocks):
             if (live != self._live).any():
-                self._live = live
-                self.reset()
-            if self._can_locate:
+                self.method, self._live = self._new_method(live), live
+            if live.sum() > 1:
                 candidates += self.method.process(run if live.all() else np.ascontiguousarray(run[:, :, live]))
             else:
                 candidates += [np.empty(0, DOA)] * len(run)
@@ -68,6 +61,10 @@ class Localizer:
             DoaBlock(number * samples / RATE, samples / RATE, self._unmasked(doas))
             for number, doas in enumerate(candidates, first_block + 1)
         ]
+
+    def _new_method(self, live: np.ndarray) -> Method:
+        array = self.array.subset(np.flatnonzero(live)) if 1 < live.sum() < len(live) else self.array
+        return resolve_name(METHODS[self.settings.method].implementation)(array, self.settings)
 
     def _whole_blocks(self, spectra: Spectra) -> tuple[int, np.ndarray]:
         """The index of the first block completed, and (blocks, frames, mics, bins)."""
