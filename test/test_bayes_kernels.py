@@ -9,7 +9,8 @@ from soundloc_ros.localize.bayes import lanes, search
 from soundloc_ros.localize.bayes.noise import BACKGROUND, FRAMES, TAIL, Noise, NoisePrior, factor, learn
 from soundloc_ros.localize.bayes.steering import Steering
 from soundloc_ros.localize.bayes.votes import Voter
-from soundloc_ros.network import Network
+from soundloc_ros.network import KIND, Network
+from soundloc_ros.stored import save_arrays
 
 ARRAY, FREQUENCIES, MICS = load_array("hrp2_head"), 2000 + 40.0 * np.arange(8), 8
 PRIOR = NoisePrior()
@@ -77,6 +78,21 @@ def test_the_misfit_is_the_marginal_likelihood_and_the_search_finds_its_least():
     assert search.find_peak(steering, noise.whitener, probes, 0, np.zeros(len(expected))).point == expected.argmin()
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_shortlist_keeps_the_best_direction_on_a_head_in_the_treble(seed):
+    head, frequencies, rng = load_array("hrp2_head"), 6000 + 40.0 * np.arange(8), np.random.default_rng(seed)
+    steering, noise = Steering.of(head, frequencies), Noise.unlearnt(head.diffuse_covariance(frequencies), PRIOR)
+    noise.start_from(head.diffuse_covariance(frequencies))
+    factor(noise, 0, lanes.zeros(1))
+    points, probes = len(steering.directions), lanes.zeros(1, 3, head.mics + 1, 2)
+    frame = 3 * gaussian(rng, 8, 1) * lanes.from_zones(steering.vectors)[:, rng.integers(points)] + gaussian(rng, 8, 8)
+    search.whiten(noise.whitener, 0, lanes.to_zones(frame[:, None]), 0, probes, 0)
+    every = [search.misfit(noise.whitener, steering.vectors, probes, 0, 0, point) for point in range(points)]
+    tried = np.zeros(points)
+    assert search.find_peak(steering, noise.whitener, probes, 0, tried).point == np.argmin(every)
+    assert (tried > 0).sum() < steering.coarse[0] / 4
+
+
 def test_a_saved_background_comes_back_whole():
     frames = gaussian(np.random.default_rng(3), 4, 8, MICS, 8)
     first, second = Voter(ARRAY, FREQUENCIES), Voter(ARRAY, FREQUENCIES)
@@ -93,3 +109,9 @@ def test_the_network_computes_what_scikit_learn_does():
     model = MLPClassifier((9, 7), max_iter=20, random_state=0).fit(features, features[:, :2] > 0)
     layers = (np.vstack(layer).astype(np.float32) for layer in zip(model.coefs_, model.intercepts_, strict=True))
     assert Network(*layers).predict(features) == pytest.approx(model.predict_proba(features), abs=1e-5)
+
+
+def test_subnormal_weights_are_loaded_as_zeros(tmp_path):
+    layers = Network(*(np.array([[1e-40], [-0.5]], np.float32) for _ in range(3)))
+    save_arrays(tmp_path / "model.npz", KIND, layers.arrays("selector"), False)
+    assert np.ravel(Network.load(str(tmp_path / "model.npz"), "selector", 1, 1)).tolist() == [0, -0.5] * 3

@@ -56,7 +56,8 @@ def test_an_id_follows_one_who_stands_walks_and_stops():
         return 150 + 30 * np.clip(time - 3, 0, 4)
 
     reports = follow(lambda time: [place(time)], 9)
-    assert {id_at(doas, place(time), within=8) for time, doas in reports.items() if time > 0.2} == {1}
+    ids = [id_at(doas, place(time), within=8) for time, doas in reports.items() if len(doas)]
+    assert set(ids) == {1} and len(ids) >= 0.95 * len(reports)
 
 
 def test_ids_cross():

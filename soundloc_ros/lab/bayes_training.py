@@ -34,6 +34,7 @@ with needs("lab"):
 FRAMING = METHODS["bayes"].framing
 _FREQUENCIES = np.array(FRAMING.frequencies)
 _MOST_VOTES = 5_000_000
+_HEARINGS = 3  # of each example by the judge, each after another past and with other doubts
 _FOUND_WITHIN = np.radians(9)
 _HELD_SECONDS = 0.8  # a source may still be reported for this long after its last sound
 
@@ -99,16 +100,17 @@ def fit_judge(heard: list[Heard], selector: Network) -> Network:
     """Most examples follow another of a like array with no fresh start, as when talkers leave and others come."""
     followers: dict[tuple[int, int], Follower] = {}
     rows, rng = [], np.random.default_rng(0)
-    for index, one in enumerate(tqdm(heard, "following", disable=None)):
+    for index in tqdm(rng.permutation(_HEARINGS * len(heard)), "following", disable=None):
+        one = heard[index % len(heard)]
         kind = one.array.fold.dimensions, one.array.mics
-        fresh = kind not in followers or index % 3 == 0
+        fresh = kind not in followers or rng.random() < 1 / 3
         if fresh:
             followers[kind] = Follower(one.array)
         # Just after a join, the last example's sources may still be held, and this one's truth does not know them.
         first_block = 0 if fresh else round(_HELD_SECONDS / FRAMING.block_seconds) + 1
         rows += track_rows(followers[kind], one, one.candidates(selector, rng))[first_block:]
     features, labels = (np.concatenate(column) for column in zip(*rows, strict=True))
-    return fit(features, labels, (64, 32), epochs=12, penalty=0.2)
+    return fit(features, labels, (96, 32), epochs=8, penalty=0.1)
 
 
 def track_rows(follower: Follower, heard: Heard, candidates: list[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:

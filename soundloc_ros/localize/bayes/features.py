@@ -24,6 +24,18 @@ from soundloc_ros.localize.bayes.steering import Steering
 FEATURES = 39
 POWER_RATIOS = range(28, 33)  # their columns: this zone against its own past
 SETTLED_FRAMES = 80
+_WORTH_OF_POWER, _PROMISING = 0.4, 0.93
+
+
+@inner_kernel
+def promising(noise: Noise, frames: Frames, zone: int) -> bool:
+    """Guo's preselection. A zone that is fading, or hardly above the background, seldom repays a search."""
+    if frames.attainable[zone] <= STANDS_OUT:
+        return False
+    loudness = frames.powers[zone, slot(frames, 0)]
+    rise = _log_ratio(loudness, frames.powers[zone, slot(frames, LATE)])
+    above = _log_ratio(loudness, total(load(noise.levels, (zone, BACKGROUND))))
+    return frames.attainable[zone] + _WORTH_OF_POWER * (max(rise, -2.0) + min(above, 1.0)) > _PROMISING
 
 
 @inner_kernel

@@ -125,10 +125,15 @@ def _shuffle(builder: Any, vector: ir.Value, order: list[int]) -> ir.Value:
     return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), LANES)(order))
 
 
-def _reduce(builder: Any, combine: Callable[..., ir.Value], vector: ir.Value) -> _Parts:
+def _combine_lanes(builder: Any, combine: Callable[..., ir.Value], vector: ir.Value) -> ir.Value:
     for distance in (4, 2, 1):
         vector = combine(vector, _shuffle(builder, vector, [lane ^ distance for lane in range(LANES)]))
-    return [builder.fpext(builder.extract_element(vector, ir.IntType(32)(0)), ir.DoubleType())]
+    return vector
+
+
+def _reduce(builder: Any, combine: Callable[..., ir.Value], vector: ir.Value) -> _Parts:
+    first = builder.extract_element(_combine_lanes(builder, combine, vector), ir.IntType(32)(0))
+    return [builder.fpext(first, ir.DoubleType())]
 
 
 @_define(max, operator.add, operator.iadd, arity=2)
@@ -204,6 +209,12 @@ def next_lane(builder: Any, value: _Parts) -> _Parts:
     """Each lane takes the value of the one above it, and the last takes zero."""
     order = ir.VectorType(ir.IntType(32), LANES)(list(range(1, LANES + 1)))
     return [builder.shuffle_vector(part, _VECTOR(None), order) for part in value]
+
+
+@_define(lambda parts: parts)
+def across(builder: Any, value: _Parts) -> _Parts:
+    """The sum of the lanes, in every lane."""
+    return [_combine_lanes(builder, builder.fadd, part) for part in value]
 
 
 @_define(lambda _: 0)

@@ -17,6 +17,7 @@ from soundloc_ros.jit import inner_kernel
 from soundloc_ros.localize.bayes.frames import NOW, SPARE
 from soundloc_ros.localize.bayes.lanes import (
     LANES,
+    across,
     as_complex,
     conjugate,
     load,
@@ -25,7 +26,6 @@ from soundloc_ros.localize.bayes.lanes import (
     real,
     root,
     store,
-    total,
 )
 from soundloc_ros.localize.bayes.noise import TINY
 from soundloc_ros.localize.bayes.steering import Steering
@@ -34,8 +34,8 @@ STANDS_OUT = 0.48  # an attainable score that the noise alone seldom reaches
 # phi0 over the bin's power. With no bound, a huge source beside a fan's null explains any talker near that fan.
 _SOURCE_PRIOR = 1.5
 _MANIFOLD_ERROR = 1.05  # no direction explains more of the power than one over this
-_SAMPLE = 32  # coarse directions that are always scored; the rest must pass a cheaper test
-_SHORTLIST_ABOVE = 0.4  # of the way from the mean beam power to the highest
+_SAMPLE = 2 * LANES  # coarse directions that are always scored; the rest must pass a cheaper test
+_SHORTLIST_ABOVE = 0.5  # of the way from the mean beam power to the highest
 _UNTRIED = -1.0
 _SAME_LOBE = 1.2  # rad rms of phase
 
@@ -104,7 +104,8 @@ def find_peak(steering: Steering, whitener: np.ndarray, probes: np.ndarray, zone
     """Climb from the best coarse direction, and from the best in another lobe. Leaves what it tried in `misfits`."""
     count, vectors = steering.coarse[zone], steering.vectors
     sampled = min(count, _SAMPLE)
-    _shortlist(whitener, vectors, probes, zone, sampled, misfits[:count])
+    if count > sampled:
+        _shortlist(whitener, steering.centres, probes, zone, sampled, count, misfits)
     misfits[count:] = _UNTRIED
     start, typical = 0, 0.0
     for point in range(count):
@@ -134,15 +135,31 @@ def find_peak(steering: Steering, whitener: np.ndarray, probes: np.ndarray, zone
 
 @inner_kernel
 def _shortlist(
-    whitener: np.ndarray, vectors: np.ndarray, probes: np.ndarray, zone: int, first: int, misfits: np.ndarray
+    whitener: np.ndarray, centres: np.ndarray, probes: np.ndarray, zone: int, first: int, end: int, misfits: np.ndarray
 ) -> None:
-    """Mark as untried those from `first` on whose |a'Wz|^2 is low. That is a row's work, and a'Wa a matrix's.
+    """Mark as untried those from `first` to `end` whose |a'Wz|^2 is low, at a small fraction of a score's cost.
 
-    A grid is this fine only in the treble, where a'Wa changes little with direction.
+    A grid is this fine only in the treble, where a'Wa changes little with direction, and a little across a zone.
     """
-    if first == len(misfits):
-        return
-    mics, trace = vectors.shape[2], real(0)
+    _pool_bins(whitener, probes, zone)
+    mics, mean, highest = centres.shape[2], 0.0, 0.0
+    for group in range(first // LANES, -(-end // LANES)):
+        output = as_complex(0)
+        for mic in range(mics):
+            output += load(probes, (zone, SPARE, mic)) * load(centres, (zone, group, mic))
+        store(probes, (zone, SPARE, mics), as_complex(power(output)))
+        for lane in range(min(LANES, end - group * LANES)):
+            beam_power = misfits[group * LANES + lane] = probes[zone, SPARE, mics, 0, lane]
+            mean, highest = mean + beam_power / (end - first), max(highest, beam_power)
+    least = mean + _SHORTLIST_ABOVE * (highest - mean)
+    for point in range(first, end):
+        misfits[point] = _UNTRIED if misfits[point] < least else misfits[point]
+
+
+@inner_kernel
+def _pool_bins(whitener: np.ndarray, probes: np.ndarray, zone: int) -> None:
+    """Leave the principal component of the bins' z'W in every lane of the spare probe, by power iteration."""
+    mics, trace = whitener.shape[1], real(0)
     for column in range(mics):
         weight = as_complex(0)
         for row in range(column, mics):
@@ -150,17 +167,13 @@ def _shortlist(
             weight += entry * conjugate(load(probes, (zone, NOW, row)))
             trace += power(entry)
         store(probes, (zone, SPARE, column), weight)
-    per_trace, mean, highest = 1 / trace, 0.0, 0.0
-    for point in range(first, len(misfits)):
-        output = as_complex(0)
-        for mic in range(mics):
-            output += load(probes, (zone, SPARE, mic)) * load(vectors, (zone, point, mic))
-        misfits[point] = total(power(output) * per_trace)
-        mean += misfits[point] / (len(misfits) - first)
-        highest = max(highest, misfits[point])
-    for point in range(first, len(misfits)):
-        if misfits[point] < mean + _SHORTLIST_ABOVE * (highest - mean):
-            misfits[point] = _UNTRIED
+    scale, mix = 1 / root(trace), as_complex(0)
+    reference = conjugate(load(probes, (zone, SPARE, 0))) * scale
+    for mic in range(mics):
+        weight = load(probes, (zone, SPARE, mic)) * scale
+        mix += conjugate(weight) * across(weight * reference)
+    for mic in range(mics):
+        store(probes, (zone, SPARE, mic), across(load(probes, (zone, SPARE, mic)) * scale * mix))
 
 
 @inner_kernel

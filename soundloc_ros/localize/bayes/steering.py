@@ -15,6 +15,7 @@ _FEWEST_COARSE = 8
 
 class Steering(NamedTuple):
     vectors: np.ndarray  # (zones, points, mics) complex lanes, of unit power at the mean microphone
+    centres: np.ndarray  # (zones, groups, mics) complex lanes: the middle bin's alone, a coarse point in each lane
     directions: np.ndarray  # (points, 3)
     places: np.ndarray  # (points, 3): the part of each direction that changes the response
     neighbours: np.ndarray  # as in Grid
@@ -45,7 +46,11 @@ class Steering(NamedTuple):
         sharpness = np.sqrt(change / ((places[order[sample]] - places[order[beside]]) ** 2).sum())
         coarse = (radii * sharpness[:, None] > _COARSE_PHASE).sum(axis=1).clip(min(_FEWEST_COARSE, len(order)))
         evenness = 1 / (1 + (abs(here) ** 2).var(axis=1).mean(axis=1) / 0.01)
-        return cls(vectors, directions, places[order], neighbours, steps, coarse, sharpness, evenness, fold.dimensions)
+        groups = np.arange(coarse.max() + -coarse.max() % lanes.LANES).reshape(-1, lanes.LANES) % len(order)
+        centres = np.moveaxis(vectors[..., lanes.LANES // 2][:, groups], 2, -1).copy()
+        return cls(
+            vectors, centres, directions, places[order], neighbours, steps, coarse, sharpness, evenness, fold.dimensions
+        )
 
 
 @kernel

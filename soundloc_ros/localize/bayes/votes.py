@@ -7,7 +7,7 @@ import numpy as np
 from soundloc_ros.arrays.mic_array import MicArray
 from soundloc_ros.doa import UNRESOLVED
 from soundloc_ros.jit import Record, inner_kernel
-from soundloc_ros.localize.bayes.features import FEATURES, SETTLED_FRAMES, describe
+from soundloc_ros.localize.bayes.features import FEATURES, SETTLED_FRAMES, describe, promising
 from soundloc_ros.localize.bayes.frames import BEFORE, IN_ALL, LATE, NOW, UNBROKEN, Frames, slot, take
 from soundloc_ros.localize.bayes.gains import Gains, balance
 from soundloc_ros.localize.bayes.noise import Noise, NoisePrior, factor, learn
@@ -67,7 +67,7 @@ def _vote(
             _listen(noise, frames)
             now = slot(frames, 0)
             for zone in range(len(wanted)):
-                if wanted[zone] and frames.attainable[zone] > STANDS_OUT:
+                if wanted[zone] and promising(noise, frames, zone):
                     peak = find_peak(steering, noise.whitener, frames.probes, zone, misfits)
                     vote = votes[count]
                     vote.block, vote.zone, vote.power = block, zone, frames.powers[zone, now]
