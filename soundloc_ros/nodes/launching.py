@@ -64,6 +64,7 @@ def graph(arguments: Arguments, capture: Mapping[str, str] | None) -> list[Actio
     values |= {f"capture.{name}": value for name, value in (capture or {}).items()}
     if values.get("capture.file"):
         values["capture.wait_for"] = "audio_stamped spectra doa/candidates" + " doa/sources" * ("separator" in names)
+        values["capture.delay"] = "3.5"  # Fast DDS can take 3 s to find a recorder that was already running
     if is_on(arguments, "one_process"):
         processes = [_process(arguments, values, "pipeline", names)]
     else:

@@ -15,7 +15,7 @@ from soundloc_ros.nodes.main import BAD_INPUT
 from soundloc_ros.nodes.topics import has_subscriber
 
 CHUNKS_A_SECOND = 10  # one for each block of the default method
-_SETTLING_SECONDS = 0.5  # DDS sees a subscriber a little before it delivers to it, and delivers a little after
+_DELIVERY_SECONDS = 0.5  # for the last results to reach their subscribers
 _LONGEST_BURST = 5  # chunks in one go, when catching up
 
 
@@ -45,14 +45,14 @@ class Player:
         """The whole job, yielding wherever it has to wait."""
         while self._find_unheard():
             yield
-        yield from _pause(_SETTLING_SECONDS)
+        yield from _pause(self._settings.delay)
         try:
             yield from self._play()
         except InputError as error:
             self._node.get_logger().error(str(error))
             self._node.exit_status = BAD_INPUT
             return
-        yield from _pause(_SETTLING_SECONDS)
+        yield from _pause(_DELIVERY_SECONDS)
         self._node.get_logger().info(f"finished playing {self._path}")
         self._node.exit_status = 0
 

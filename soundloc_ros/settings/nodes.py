@@ -18,6 +18,7 @@ class CaptureSettings:
     loop: bool = setting(False, "Play the file again and again.")
     speed: float = setting(1.0, "Play the file this many times faster than real time.", (0.1, 100))
     wait_for: str = setting("audio_stamped", "Topics, with spaces between, that need a subscriber before a file plays.")
+    delay: float = setting(0.5, "Seconds from then until it plays, for DDS to connect the subscribers.", (0, 60))
     device: str = setting("", "Part of a name in `soundloc devices`. Empty for the only card with enough channels.")
     rate: int = setting(0, "The sound card's sample rate in Hz. 0 lets the node choose.", (0, 192000))
     channels: int = setting(0, "How many of the sound card's channels to open. 0 lets the node choose.", (0, 255))
