@@ -65,7 +65,7 @@ def test_finds_a_source_at_any_gain_and_in_any_chunks(method):
 def test_silence_a_pure_tone_and_a_narrow_band_on_two_microphones(method):
     pair = MicArray.free_field(np.array([[0, 0.04, 0], [0, -0.04, 0]]))
     tone = np.sin(2 * np.pi * 1000 * np.arange(RATE // 2) / 8000)
-    audio = np.concatenate([np.zeros(4000), 1e-3 * noise(0.25), tone, np.zeros(4000)])[:, None] * [1, 1]
+    audio = np.concatenate([np.zeros(4000), 1e-3 * noise(0.25), tone, np.zeros(4000)])[:, None] * [1, 0.9]
     options = settings(method, spectrum__sources=4, mcmc__profile="steady", mcmc__moves=100)
     blocks = Pipeline(pair, 8000, options).candidates(audio)
     doas = np.concatenate([block.doas for block in blocks])
