@@ -155,8 +155,12 @@ class Graph(ExitStack):
     def call(self, kind, service, **fields):
         client = self.node.create_client(kind, service)
         self.until(client.service_is_ready)
-        future = client.call_async(kind.Request(**fields))
-        self.until(future.done)
+        self.let_pass(0.2)
+        for _ in range(PATIENCE // 20):  # a server drops its answer if it has not yet discovered where to send it
+            future, deadline = client.call_async(kind.Request(**fields)), time.monotonic() + 20
+            self.until(lambda: future.done() or time.monotonic() > deadline)  # noqa: B023
+            if future.done():
+                break
         self.node.destroy_client(client)
         return future.result()
 

@@ -57,6 +57,11 @@ def machines():
         for number, machine in enumerate(pair, 1):
             machine.run("ip -batch -", f"address add 10.77.0.{number}/24 dev wire\nlink set wire up\nlink set lo up\n")
             machine.lose(5)
+        for machine in pair:  # the kernel can take a second, and DDS passes over a link that is down when it starts
+            deadline = time.monotonic() + 30
+            while "state UP" not in machine.run("ip link show wire"):
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
         yield pair
 
 
